@@ -1,0 +1,1 @@
+"""A naive Bayes classifier for live event streams."""

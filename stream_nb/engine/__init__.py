@@ -1,0 +1,1 @@
+"""Events in, predictions out, late labels joined. No network, and no clock of its own."""

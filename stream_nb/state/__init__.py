@@ -1,0 +1,1 @@
+"""The commit log, kept in a folder or on a topic."""

@@ -25,6 +25,9 @@ class ReadOptions:
     encoding: str | None = None
     delimiter: str | None = None
     decimal: str | None = None
+    may_grow: bool = True
+    """Whether a later run will go on in this file. If so, a half-written last record is left
+    for that run; if not, it is rejected."""
     decode: Callable[[bytes], Any] | None = None
     """Replaces JSON for a topic's values. Whatever it raises rejects that record."""
 

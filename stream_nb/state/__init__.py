@@ -1,1 +1,36 @@
 """The commit log, kept in a folder or on a topic."""
+
+from __future__ import annotations
+
+import threading
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from stream_nb.kafka import KafkaOptions
+    from stream_nb.state.base import State
+
+
+def open_state(
+    location: str,
+    kafka: KafkaOptions,
+    *,
+    create: bool,
+    group: str | None = None,
+    keep_waiting_ms: int = 7 * 24 * 3600 * 1000,
+    stop: threading.Event | None = None,
+) -> State:
+    """The state in a folder or on a `kafka://` topic.
+
+    Without `create` it can only be read: it must exist, nothing is written and no lock is taken.
+    While a broker is down, calls wait for it until `stop` is set.
+    """
+    if location.startswith("kafka://"):
+        from stream_nb.state.topic import TopicState
+
+        return TopicState(
+            location, kafka, create=create, group=group, keep_waiting_ms=keep_waiting_ms, stop=stop
+        )
+    from stream_nb.state.folder import FolderState
+
+    return FolderState(Path(location), create=create, group=group)

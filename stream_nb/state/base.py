@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple, Protocol
 
 from stream_nb.engine.spool import Spool
+from stream_nb.errors import StreamNBError
 
 
 class Entry(NamedTuple):
@@ -17,6 +18,24 @@ class DeposedError(Exception):
     """A commit did not apply, or may not have. Discard uncommitted work, rewind and read again."""
 
 
+class DamagedStateError(StreamNBError):
+    """A state has lost something that it needs. `stream-nb restore` can go on all the same."""
+
+    @classmethod
+    def of_log(cls, state: str, cause: str) -> "DamagedStateError":
+        return cls(
+            f"The state {state} has lost records: {cause}. Put a backup into it with "
+            f"`stream-nb restore BACKUP --state {state}`, or start a new state."
+        )
+
+    @classmethod
+    def of_waiting(cls, state: str, cause: str) -> "DamagedStateError":
+        return cls(
+            f"The state {state} has lost events that were waiting for labels: {cause}. Its model "
+            f"is intact. To go on without them, use `stream-nb restore {state} --state {state}`."
+        )
+
+
 class State(Protocol):
     name: str
     group: str
@@ -27,6 +46,9 @@ class State(Protocol):
 
         The first ever is a snapshot, and so is the first after a gap. A state with no commit
         yields nothing. With nothing new, blocks for at most `timeout` s.
+
+        Raises DamagedStateError if records are lost. To a process that has seized it, such a state
+        is then like a new one: a whole commit makes it good.
         """
 
     def rewind(self) -> None:
@@ -39,8 +61,20 @@ class State(Protocol):
         After the answer turns True, `read` to the end before committing.
         """
 
+    def seize(self) -> None:
+        """Take the lead for one commit with no election, as `seek` and `restore` do.
+
+        Then `read` to the end and commit; after DeposedError, seize again. A topic's learner
+        stands by meanwhile. A folder with a learner raises StreamNBError.
+        """
+
     def spool(self) -> Spool:
-        """The waiting events as of the last entry read, with anything uncommitted cut off."""
+        """The waiting events as of the last entry read, with anything uncommitted cut off.
+
+        The state syncs, trims and closes it, and a spool returned earlier is of no further use.
+        Raises DamagedStateError if events are lost (committing an empty range lets go of them),
+        and DeposedError if the log has moved on.
+        """
 
     def commit(self, payload: bytes, waiting: range) -> None:
         """Add `payload` to the log, with the bytes of the spool that are in use, and block until

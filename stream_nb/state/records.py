@@ -1,0 +1,155 @@
+"""The commit log's records, and the parts that carry them. The format is in docs/state.md."""
+
+import enum
+import struct
+from typing import NamedTuple
+
+import msgspec
+import zstandard
+from crc32c import crc32c
+
+from stream_nb.errors import StreamNBError
+
+FORMAT_VERSION = 1
+PART_BYTES = 512 * 2**10
+
+_MAGIC = b"SNBL"
+_SEAL = struct.Struct("<4sI")
+_VERSION = struct.Struct("<H")
+_HEADER = struct.Struct("<BQqQIIQ")
+
+
+class Kind(enum.IntEnum):
+    COMMIT = 1
+    SNAPSHOT = 2
+    CLAIM = 3
+    LOSS = 4
+
+
+class Link(NamedTuple):
+    """A record that applied: the offset of the part that completed it, and its random id."""
+
+    offset: int
+    id: int
+
+
+ORIGIN = Link(-1, 0)
+
+
+class Waiting(msgspec.Struct, frozen=True):
+    """The bytes of the spool that a commit vouches for.
+
+    A running CRC is `start_crc` on reaching `start` and `end_crc` on reaching `end`, so either
+    edge can move without the middle being read. `runs` are ranges of offsets in the waiting topic.
+    """
+
+    start: int = 0
+    end: int = 0
+    start_crc: int = 0
+    end_crc: int = 0
+    runs: tuple[tuple[int, int], ...] = ()
+
+
+class Owner(msgspec.Struct, frozen=True):
+    """Who claimed the log: a number drawn for that claim, and the group that elected it, if any."""
+
+    term: int = 0
+    group: str | None = None
+
+
+class Body(msgspec.Struct, frozen=True):
+    owner: Owner = Owner()
+    waiting: Waiting = Waiting()
+    whole: bool = False
+    compressed: bytes = b""
+
+    def payload(self) -> bytes:
+        return zstandard.decompress(self.compressed)
+
+
+class Part(NamedTuple):
+    kind: Kind
+    id: int
+    parent: Link
+    number: int
+    total: int
+    payload_bytes: int
+    data: memoryview
+
+
+class ForeignRecordError(Exception):
+    """Something else wrote this."""
+
+
+class DamagedRecordError(Exception):
+    """This is not what was written."""
+
+
+def seal(magic: bytes, *pieces: bytes | memoryview) -> bytes:
+    """Put a mark, a checksum and the format version in front of some bytes."""
+    content = b"".join((_VERSION.pack(FORMAT_VERSION), *pieces))
+    return _SEAL.pack(magic, crc32c(content)) + content
+
+
+def unseal(magic: bytes, raw: bytes, state: str) -> memoryview:
+    if not raw.startswith(magic):
+        raise ForeignRecordError
+    content = memoryview(raw)[_SEAL.size :]
+    if len(content) < _VERSION.size or _SEAL.unpack_from(raw)[1] != crc32c(content):
+        raise DamagedRecordError
+    check_version(_VERSION.unpack_from(content)[0], state)
+    return content[_VERSION.size :]
+
+
+def check_version(version: int, state: str) -> None:
+    if version > FORMAT_VERSION:
+        raise StreamNBError(
+            f"The state {state} is in format {version}, and this stream-nb reads formats up to "
+            f"{FORMAT_VERSION}. Upgrade stream-nb."
+        )
+
+
+def is_part(raw: bytes) -> bool:
+    return raw.startswith(_MAGIC)
+
+
+def compress(payload: bytes) -> bytes:
+    return zstandard.compress(payload, level=1)
+
+
+def split(kind: Kind, link_id: int, parent: Link, body: Body, size: int) -> list[bytes]:
+    """A record as parts that each hold at most `size` bytes of its body."""
+    data = memoryview(msgspec.msgpack.encode(body))
+    payload_bytes = zstandard.frame_content_size(body.compressed) if body.compressed else 0
+    starts = range(0, len(data), size)
+    return [
+        seal(
+            _MAGIC,
+            _HEADER.pack(kind, link_id, *parent, number, len(starts), payload_bytes),
+            data[start : start + size],
+        )
+        for number, start in enumerate(starts)
+    ]
+
+
+def parse(raw: bytes, state: str) -> Part:
+    content = unseal(_MAGIC, raw, state)
+    kind, link_id, parent_offset, parent_id, number, total, size = _HEADER.unpack_from(content)
+    parent = Link(parent_offset, parent_id)
+    return Part(Kind(kind), link_id, parent, number, total, size, content[_HEADER.size :])
+
+
+class Assembler:
+    """Puts records together from parts that may be repeated, out of order or interleaved."""
+
+    def __init__(self) -> None:
+        self._unfinished: dict[int, dict[int, memoryview]] = {}
+
+    def add(self, part: Part) -> Body | None:
+        """The record's body, if this part completes it."""
+        pieces = self._unfinished.setdefault(part.id, {})
+        pieces[part.number] = part.data
+        if len(pieces) < part.total:
+            return None
+        del self._unfinished[part.id]
+        return msgspec.msgpack.decode(b"".join(pieces[n] for n in range(part.total)), type=Body)

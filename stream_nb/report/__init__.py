@@ -1,0 +1,1 @@
+"""Figures for people: the terminal's summary and the HTML report."""

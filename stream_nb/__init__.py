@@ -1,1 +1,39 @@
 """A naive Bayes classifier for live event streams."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from stream_nb.errors import StreamNBError as StreamNBError
+    from stream_nb.estimators import BernoulliNB as BernoulliNB
+    from stream_nb.estimators import CategoricalNB as CategoricalNB
+    from stream_nb.estimators import ComplementNB as ComplementNB
+    from stream_nb.estimators import GaussianNB as GaussianNB
+    from stream_nb.estimators import MultinomialNB as MultinomialNB
+    from stream_nb.estimators import NaiveBayes as NaiveBayes
+    from stream_nb.estimators import load as load
+    from stream_nb.pipeline.learner import Pipeline as Pipeline
+    from stream_nb.pipeline.replay import evaluate as evaluate
+    from stream_nb.pipeline.tagger import Tagger as Tagger
+
+# Imported on first use: Numba and river take a second, which `stream-nb --help` must not pay.
+_HOMES = {
+    "StreamNBError": "errors",
+    "BernoulliNB": "estimators",
+    "CategoricalNB": "estimators",
+    "ComplementNB": "estimators",
+    "GaussianNB": "estimators",
+    "MultinomialNB": "estimators",
+    "NaiveBayes": "estimators",
+    "load": "estimators",
+    "Pipeline": "pipeline.learner",
+    "evaluate": "pipeline.replay",
+    "Tagger": "pipeline.tagger",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'stream_nb' has no attribute {name!r}")
+    return getattr(import_module(f"stream_nb.{_HOMES[name]}"), name)

@@ -30,19 +30,36 @@ class Batch:
     """Milliseconds since 1970."""
     keys: Sequence[bytes | None] | None = None
     headers: Sequence[Headers | None] | None = None
+    from_labels: Sequence[bool] | None = None
+    """Once the two sources are merged: which records came from the labels, `labels_origin`."""
+    labels_origin: str = ""
 
     def __len__(self) -> int:
         return len(self.values)
 
     def __getitem__(self, part: slice) -> "Batch":
-        columns = ("values", "offsets", "partitions", "timestamps", "keys", "headers")
-        filled = {name: getattr(self, name) for name in columns if getattr(self, name) is not None}
-        return replace(self, **{name: column[part] for name, column in filled.items()})
+        return replace(self, **{name: column[part] for name, column in self.columns().items()})
+
+    def pick(self, rows: Sequence[int]) -> "Batch":
+        columns = self.columns().items()
+        picked: dict[str, Any] = {name: [column[row] for row in rows] for name, column in columns}
+        return replace(self, **picked)
+
+    def columns(self) -> dict[str, Any]:
+        names = ("values", "offsets", "partitions", "timestamps", "keys", "headers", "from_labels")
+        return {name: column for name in names if (column := getattr(self, name)) is not None}
 
     def sources(self) -> list[dict[str, Any]]:
         """Each record's place, as predictions and rejects show it."""
-        origin = self.origin
+        origins = [self.origin] * len(self)
+        if self.from_labels is not None:
+            origins = [self.labels_origin if label else self.origin for label in self.from_labels]
         if self.partitions is None:
-            return [{"file": origin, "line": line} for line in self.offsets]
-        places = zip(self.partitions, self.offsets, strict=True)
-        return [{"topic": origin, "partition": part, "offset": offset} for part, offset in places]
+            lines = zip(origins, self.offsets, strict=True)
+            return [{"file": origin, "line": line} for origin, line in lines]
+        return [
+            {"topic": origin, "partition": partition, "offset": offset}
+            for origin, partition, offset in zip(
+                origins, self.partitions, self.offsets, strict=True
+            )
+        ]

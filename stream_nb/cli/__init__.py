@@ -1,0 +1,67 @@
+"""The `stream-nb` command. Commands import the rest late, so that `--help` is quick."""
+
+import gc
+import os
+import sys
+
+import click
+
+from stream_nb.cli import (
+    demo,
+    evaluate,
+    explain,
+    inspect,
+    merge,
+    predict,
+    restore,
+    run,
+    seek,
+    send,
+    serve,
+)
+from stream_nb.errors import StreamNBError
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="stream-nb", prog_name="stream-nb")
+def app() -> None:
+    """Naive Bayes for live event streams: it tags each event, learns from its label, and scores
+    itself as it goes.
+
+    \b
+      stream-nb demo
+      stream-nb evaluate mail.csv --label category
+      stream-nb run kafka://localhost:9092/mail --state state --output kafka://localhost:9092/tags
+
+    A SOURCE or SINK is a path, `-`, or kafka://HOST:PORT/TOPIC, and a SOURCE may be river:NAME.
+    A STATE is a folder or a topic. A MODEL is a STATE or a model file.
+
+    Any option can also come from a variable (STREAM_NB_LABEL) or from a TOML file (--config).
+    """
+
+
+for _module in (run, evaluate, predict, serve, explain, inspect, merge, restore, seek, send, demo):
+    app.add_command(_module.command)
+
+
+def main() -> None:
+    # Nothing here multiplies matrices, and starting a pool of threads for it delays every run.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # A batch makes thousands of objects and no cycles, so the default of 700 collects in vain.
+    gc.set_threshold(100_000)
+    try:
+        app(prog_name="stream-nb")
+    except StreamNBError as error:
+        _fail(str(error))
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+    except MemoryError:
+        _fail("Out of memory. Set a lower --max-memory, or give the process more.")
+    finally:
+        gc.freeze()  # Spares the exit a last sweep over all that was imported.
+
+
+def _fail(message: str) -> None:
+    from stream_nb.report.terminal import printable
+
+    sys.exit(f"Error: {printable(message)}")

@@ -1,0 +1,23 @@
+from typing import Any
+
+from stream_nb.cli import options as o
+from stream_nb.cli.console import show
+
+
+@o.define("MODEL EVENT_JSON", o.JSON, o.KAFKA)
+def command(model: str, event_json: str, json: bool = False, **options: Any) -> None:
+    """Work out Bayes' rule for one event.
+
+    \b
+      stream-nb explain state '{"text": "win a prize", "country": "NG"}'
+    """
+    import os
+
+    from stream_nb.pipeline.options import Options
+    from stream_nb.pipeline.replica import read_model
+    from stream_nb.pipeline.service import explain
+    from stream_nb.report.explanation import worked_example
+    from stream_nb.streams.decoding import decode_records
+
+    (event,) = decode_records([os.fsencode(event_json)])
+    show(explain(read_model(model, Options.of(options)), event), worked_example, json)

@@ -1,0 +1,225 @@
+"""Joins labels to events by id, one record at a time."""
+
+import logging
+from collections import deque
+from copy import copy
+from itertools import repeat
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from stream_nb.engine.answers import Answerer, Answers
+from stream_nb.engine.intake import Records
+from stream_nb.engine.knowledge import Knowledge
+from stream_nb.engine.labels import NO_LABEL, NULL_LABEL, as_text
+from stream_nb.engine.lessons import Lessons
+from stream_nb.engine.waiting import ENTRY_OVERHEAD, Entry, WaitingRoom
+
+log = logging.getLogger(__name__)
+
+# A jump of the clock can end millions of waits at once.
+_MOST_ROWS = 1024
+
+
+class Join:
+    """Decides what each record means, given what is waiting. `Lessons` carries it out."""
+
+    def __init__(
+        self,
+        knowledge: Knowledge,
+        answerer: Answerer,
+        room: WaitingRoom,
+        *,
+        learn: bool,
+        assumed: int,
+        delay: int,
+    ) -> None:
+        self._knowledge = knowledge
+        self._ledger = knowledge.ledger
+        self._room = room
+        self._lessons = Lessons(knowledge, answerer, room)
+        self._learn = learn
+        self._assumed = assumed
+        self._delay = delay
+        self._delayed: deque[tuple[int, Entry, int]] = deque()
+        self._said_full = False
+
+    def is_needed_for(self, records: Records) -> bool:
+        """Events without ids can't be labelled later, so on their own they need no join."""
+        waits = self._assumed != NO_LABEL or self._delay or self._ledger.spool_load
+        return bool(waits) or records.ids is not None
+
+    def run(self, records: Records, audited: NDArray[np.bool_], known_classes: int) -> Answers:
+        ledger, must_let_go, batch = self._ledger, self._room.must_let_go, records.batch
+        ids = [id if id is None or type(id) is str else as_text(id) for id in records.ids or ()]
+        # Classes are numbered as they come, so this is how many each record knew of.
+        widths = np.maximum.accumulate(np.maximum(np.add(records.labels, 1), known_classes))
+        for event, label, audit, width, id, late, from_labels, time in zip(
+            records.events.split(),
+            records.labels,
+            audited.tolist(),
+            widths.tolist(),
+            ids or repeat(None),
+            records.late or repeat(False),
+            batch.from_labels or repeat(False),
+            batch.timestamps or repeat(0),
+            strict=False,
+        ):
+            if time > ledger.time:
+                ledger.time, ledger.first_time = time, ledger.first_time or time
+            if not late:
+                ledger.events += 1
+                if self._delayed:
+                    self._deliver(ledger.events - self._delay)
+            while must_let_go():
+                self._let_go()
+            if not late:
+                load = ENTRY_OVERHEAD + len(event) + len(id or "") + 8 * width
+                entry = Entry(id, event, NO_LABEL, ledger.time, ledger.events, load, width, audit)
+                self._on_event(entry, NO_LABEL if label == NULL_LABEL else label)
+            elif label != NO_LABEL and id is not None:
+                self._on_label(id, NO_LABEL if label == NULL_LABEL else label, from_labels)
+        return self._lessons.finish()
+
+    def finish(self) -> None:
+        """Deliver the labels that the delay still holds back."""
+        self._deliver(self._ledger.events)
+        self._lessons.finish()
+
+    def _on_event(self, entry: Entry, label: int) -> None:
+        ledger = self._ledger
+        known = None if entry.id is None else self._find(entry.id)
+        if known is not None:
+            if known.event is None:
+                label = self._meet_early_label(known, label)
+            elif self._same_features(known, entry):
+                self._lessons.rows.append((entry, None, NO_LABEL, NO_LABEL))
+                if label != NO_LABEL:
+                    self._give(known, label)
+                return
+            else:
+                self._end_wait(known)  # No label can reach it any more.
+        inline = NO_LABEL if self._delay else label
+        entry.label = inline
+        self._lessons.rows.append((entry, None, inline if self._learn else NO_LABEL, inline))
+        if entry.id is not None or (label == NO_LABEL and self._assumed != NO_LABEL):
+            self._room.add(entry)
+            ledger.waiting += inline == NO_LABEL
+        if label != inline:
+            self._give(entry, label)
+
+    def _meet_early_label(self, early: Entry, inline: int) -> int:
+        ledger = self._ledger
+        ledger.unmatched -= 1
+        ledger.matched += 1
+        if inline in (NO_LABEL, early.label):
+            return early.label
+        ledger.corrected += 1
+        # The labels' source judges events after the fact, whatever the clocks say.
+        return early.label if early.from_labels else inline
+
+    def _on_label(self, id: str, label: int, from_labels: bool) -> None:
+        ledger = self._ledger
+        known = self._find(id)
+        if known is not None and known.event is not None:
+            self._relabel(known, label)
+        elif known is None or known.label != label:
+            ledger.unmatched += known is None
+            ledger.corrected += known is not None
+            load = ENTRY_OVERHEAD + len(id)
+            self._room.add(
+                Entry(id, None, label, ledger.time, ledger.events, load, from_labels=from_labels)
+            )
+
+    def _give(self, entry: Entry, label: int) -> None:
+        if self._delay:
+            self._delayed.append((self._ledger.events, entry, label))
+        else:
+            self._relabel(entry, label)
+
+    def _relabel(self, before: Entry, label: int) -> None:
+        if label == before.label:
+            return
+        ledger = self._ledger
+        if before.label == NO_LABEL:
+            ledger.matched += 1
+            ledger.waiting -= 1
+            self._room.add(self._first_label(before, label))
+            return
+        self._lessons.flush()  # The receipt may not be filled in yet, and order matters.
+        ledger.corrected += 1
+        ledger.waiting += label == NO_LABEL
+        probabilities = np.frombuffer(bytearray(before.probabilities))
+        evaluation = self._knowledge.evaluation
+        evaluation.correct(probabilities, before.predicted, before.audit, before.label, label)
+        self._room.add(self._teach(before, label, NO_LABEL))
+
+    def _first_label(self, before: Entry, label: int) -> Entry:
+        if len(self._lessons.rows) >= _MOST_ROWS:
+            self._lessons.flush()
+        return self._teach(before, label, label)
+
+    def _teach(self, before: Entry, label: int, scored: int) -> Entry:
+        """A copy of `before` with `label`, which takes the place of any earlier lesson."""
+        entry = copy(before)
+        entry.label = label
+        if self._learn and entry.taught != NO_LABEL:
+            self._lessons.flush()
+            if entry.era == self._ledger.era:
+                self._knowledge.model.take_back(entry.event or b"", entry.taught, entry.receipt)
+            entry.taught, entry.receipt = NO_LABEL, b""
+        self._lessons.rows.append((entry, before, label if self._learn else NO_LABEL, scored))
+        return entry
+
+    def _deliver(self, up_to: int) -> None:
+        while self._delayed and self._delayed[0][0] <= up_to:
+            _, entry, label = self._delayed.popleft()
+            known = None if entry.id is None else self._find(entry.id)
+            if known is not None and known.event is not None and self._same_features(known, entry):
+                self._relabel(known, label)
+            else:
+                self._ledger.matched += 1
+                self._first_label(entry, label)
+
+    def _find(self, id: str) -> Entry | None:
+        known = self._room.find(id)
+        if known is not None and known.event is not None and self._room.is_over(known):
+            # A changed copy stands further back in the queue than its age would have it.
+            self._end_wait(known)
+            return None
+        return known
+
+    def _let_go(self) -> None:
+        room = self._room
+        if not room.oldest_is_written:
+            self._lessons.flush()
+            return
+        full = room.is_full
+        entry = room.let_go()
+        if entry is None:
+            return
+        if entry.event is not None:
+            if full and entry.label == NO_LABEL and not self._said_full:
+                self._said_full = True
+                log.warning("Waiting events fill --max-waiting, so the oldest stop waiting early.")
+            self._end_wait(entry)
+        elif entry.from_labels and room.counts_events and not full:
+            # Two files share no clock, so a label may be any distance ahead of its event.
+            entry.count = self._ledger.events
+            room.add(entry)
+
+    def _end_wait(self, entry: Entry) -> None:
+        if entry.label == NO_LABEL:
+            self._ledger.expired += 1
+            self._ledger.waiting -= 1
+            if self._assumed != NO_LABEL:
+                self._first_label(entry, self._assumed)
+
+    def _same_features(self, one: Entry, other: Entry) -> bool:
+        return one.event == other.event or self._features(one) == self._features(other)
+
+    def _features(self, entry: Entry) -> dict[object, object]:
+        ignored = self._knowledge.model.settings.ignore
+        fields = msgspec.msgpack.decode(entry.event or b"").items()
+        return {name: value for name, value in fields if value is not None and name not in ignored}

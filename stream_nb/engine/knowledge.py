@@ -1,0 +1,153 @@
+"""All that a state holds, and its stored form in commits and model files."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from stream_nb.engine.labels import class_name
+from stream_nb.engine.rules import Rules
+from stream_nb.errors import StreamNBError
+from stream_nb.evaluation import Evaluation
+from stream_nb.model import Model, read_model_file, write_model_file
+
+FORMAT = 1
+
+
+class Ledger(msgspec.Struct):
+    """The engine's counts and clocks, and how far each stream has come."""
+
+    events: int = 0
+    rejected: int = 0
+    matched: int = 0
+    corrected: int = 0
+    unmatched: int = 0
+    expired: int = 0
+    waiting: int = 0
+    last_label_ms: int | None = None
+    first_time: int = 0
+    time: int = 0
+    """Event time: the latest timestamp so far."""
+    spool_start: int = 0
+    spool_end: int = 0
+    spool_load: int = 0
+    era: int = 0
+    """Counts restores. A lesson of an earlier era is not in these tables to be taken back."""
+    sources: dict[str, dict[str, Any]] = {}
+    sinks: dict[str, dict[str, Any]] = {}
+
+    def without_attachments(self) -> "Ledger":
+        """The ledger of a copy, which has neither the waiting events nor the outputs."""
+        return msgspec.structs.replace(
+            self, waiting=0, spool_start=0, spool_end=0, spool_load=0, sinks={}
+        )
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+class _Stored(_Versioned):
+    rules: Rules
+    ledger: Ledger
+    evaluation: bytes
+    model: memoryview
+    whole: bool
+
+
+@dataclass
+class Knowledge:
+    model: Model
+    rules: Rules = field(default_factory=Rules)
+    ledger: Ledger = field(default_factory=Ledger)
+    evaluation: Evaluation = field(default_factory=Evaluation)
+
+    @property
+    def is_blank(self) -> bool:
+        """Whether nothing has been counted, so that any setting may still change."""
+        return not (self.ledger.events or self.ledger.spool_end or self.model.lessons)
+
+    def snapshot(self) -> bytes:
+        return self._encode(self.model.snapshot(), whole=True)
+
+    def changes(self) -> bytes:
+        """What `read` needs to bring the last commit's knowledge up to this."""
+        return self._encode(self.model.changes(), whole=False)
+
+    @classmethod
+    def read(cls, payload: bytes, before: "Knowledge | None") -> "Knowledge":
+        """The knowledge after a snapshot or a commit. It takes over the model of `before`."""
+        stored = _decode(payload)
+        if stored.whole:
+            model = Model.load(bytes(stored.model))
+        else:
+            assert before is not None, "a log starts with a snapshot"
+            model = before.model
+            model.apply(bytes(stored.model))
+        return cls(model, stored.rules, stored.ledger, Evaluation.load(stored.evaluation))
+
+    def save(self, path: Path) -> None:
+        """Write a model file. Waiting events stay behind."""
+        write_model_file(path, {"model": self.model.snapshot(), "engine": self._encode(b"", True)})
+
+    @classmethod
+    def load(cls, path: Path) -> "Knowledge":
+        sections = read_model_file(path)
+        model = Model.load(sections["model"])
+        if "engine" not in sections:
+            return cls(model)
+        stored = _decode(sections["engine"])
+        ledger = stored.ledger.without_attachments()
+        return cls(model, stored.rules, ledger, Evaluation.load(stored.evaluation))
+
+    def class_names(self) -> list[str]:
+        return [class_name(label) for label in self.model.classes]
+
+    def stats(self, now_ms: int) -> dict[str, Any]:
+        """Counts, metrics, settings and positions, in JSON's types."""
+        ledger, names = self.ledger, self.class_names()
+        report = self.evaluation.report(names)
+        stats = {"events": ledger.events, "rejected": ledger.rejected} | report
+        if not ledger.events and self.model.lessons:
+            # A model from Python or from a merge has lessons that no engine saw.
+            counts = zip(names, self.model.class_counts(), strict=True)
+            stats["class_counts"] = {name: count for name, count in counts if count}
+            stats["events"] = stats["labelled"] = self.model.lessons
+        last = ledger.last_label_ms
+        labels = {
+            "matched": ledger.matched,
+            "corrected": ledger.corrected,
+            "unmatched": ledger.unmatched,
+            "expired": ledger.expired,
+            "waiting": ledger.waiting,
+            "last_label_age": None if last is None else max(0, now_ms - last) / 1000,
+        }
+        return stats | {
+            "labels": labels,
+            "model": self.model.describe(),
+            "rules": msgspec.to_builtins(self.rules),
+            "positions": dict(ledger.sources),
+        }
+
+    def telling_features(self) -> dict[str, Any]:
+        """Apart from `stats`, because it reads the whole model."""
+        return {class_name(label): top for label, top in self.model.telling_features().items()}
+
+    def _encode(self, model: bytes, whole: bool) -> bytes:
+        evaluation = self.evaluation.snapshot()
+        stored = _Stored(FORMAT, self.rules, self.ledger, evaluation, memoryview(model), whole)
+        return msgspec.msgpack.encode(stored)
+
+
+def _decode(payload: bytes) -> _Stored:
+    try:
+        written = msgspec.msgpack.decode(payload, type=_Versioned).format
+        if written <= FORMAT:
+            return msgspec.msgpack.decode(payload, type=_Stored)
+    except msgspec.DecodeError as error:
+        raise StreamNBError(f"The saved counts are damaged ({error}). Restore a backup.") from None
+    raise StreamNBError(
+        f"This was saved in format {written} by a newer stream-nb, and this one reads up to"
+        f" format {FORMAT}. Upgrade stream-nb."
+    )

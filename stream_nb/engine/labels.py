@@ -1,0 +1,106 @@
+"""From a label as it was written to the index of its class."""
+
+import unicodedata
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+from stream_nb.errors import StreamNBError
+from stream_nb.limits import MAX_CLASSES, MAX_LABEL_CHARACTERS
+from stream_nb.model import Model
+
+ABSENT: Any = object()
+"""Stands for a field that a record doesn't have, since null means something else."""
+
+NO_LABEL = -1
+NULL_LABEL = -2
+
+
+def as_text(value: object) -> str | None:
+    """An id or a label as the text that it compares as, or None if it isn't a single value.
+
+    >>> [as_text(value) for value in (1, 1.0, "1", True, [1])]
+    ['1', '1', '1', 'true', None]
+    """
+    if isinstance(value, dict | list | tuple):
+        return None
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return str(value)
+
+
+def class_name(label: Hashable) -> str:
+    """A model made in Python may have labels of any type."""
+    return (as_text(label) or str(label)).strip()
+
+
+def fold(name: str) -> str:
+    """What two spellings of one label have in common."""
+    return unicodedata.normalize("NFC", name.strip()).casefold()
+
+
+class Classes:
+    """A model's classes by name. A new label adds a class, spelt as it first came.
+
+    In a `rehearsal` the same labels are refused, but the model is left as it is.
+    """
+
+    def __init__(self, model: Model, allowed: Sequence[str], rehearsal: bool = False) -> None:
+        self._model = model
+        self._rehearsal = rehearsal
+        self._allowed = {fold(name): name.strip() for name in allowed}
+        self._indexes = {fold(class_name(label)): i for i, label in enumerate(model.classes)}
+        # Labels other than text are remembered by their text: as keys, 1 and True would be one.
+        self._spellings: dict[Any, int] = {ABSENT: NO_LABEL, None: NULL_LABEL}
+
+    def indexes(self, labels: list[Any], causes: dict[int, str]) -> list[int]:
+        """Each label's class. Rows in `causes` are passed over, and bad labels are added to it."""
+        try:
+            found: list[Any] = list(map(self._spellings.get, labels))
+        except TypeError:  # One of them is a list or an object.
+            found = [None] * len(labels)
+        if None in found:
+            for row, label in enumerate(labels):
+                if found[row] is None and row not in causes:
+                    try:
+                        found[row] = self.index(label)
+                    except StreamNBError as error:
+                        causes[row] = str(error)
+        return found
+
+    def index(self, label: object) -> int:
+        if label is None or label is ABSENT:
+            return self._spellings[label]
+        spelling = as_text(label)
+        if spelling is None:
+            raise StreamNBError("The label is a list or an object. Give one text or number.")
+        if spelling in self._spellings:
+            return self._spellings[spelling]
+        index = self._class_of(spelling.strip())
+        if len(self._spellings) < 2 * MAX_CLASSES and len(spelling) <= MAX_LABEL_CHARACTERS:
+            self._spellings[spelling] = index
+        return index
+
+    def _class_of(self, name: str) -> int:
+        if not name:
+            return NO_LABEL
+        if len(name) > MAX_LABEL_CHARACTERS:
+            raise StreamNBError(
+                f"The label has {len(name):,} characters, and the limit is {MAX_LABEL_CHARACTERS}."
+                " Check that --label names the right field."
+            )
+        key = fold(name)
+        if self._allowed and key not in self._allowed:
+            raise StreamNBError(
+                f"The label {name!r} is not one of --classes. Correct it, or add it there."
+            )
+        if key not in self._indexes:
+            if len(self._indexes) >= MAX_CLASSES:
+                raise StreamNBError(
+                    f"The label {name!r} would be one class too many: the limit is {MAX_CLASSES:,}"
+                    " classes. Check that --label names the right field."
+                )
+            name = self._allowed.get(key, name)
+            self._indexes[key] = 0 if self._rehearsal else self._model.class_index(name)
+        return self._indexes[key]

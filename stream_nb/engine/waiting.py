@@ -1,0 +1,158 @@
+"""Events that wait on disk for their labels, oldest first."""
+
+from collections import deque
+from itertools import accumulate
+
+import msgspec
+
+from stream_nb.engine.id_index import IdIndex
+from stream_nb.engine.knowledge import Ledger
+from stream_nb.engine.labels import NO_LABEL
+from stream_nb.engine.rules import Rules
+from stream_nb.engine.spool import Spool
+
+ENTRY_OVERHEAD = 200
+"""What an entry costs beside its event, id and probabilities, on disk and in the index."""
+
+_LENGTH = 4
+_FIRST_READ = 1024
+_SCAN_READ = 2**18
+
+
+class Entry(msgspec.Struct, array_like=True, gc=False):
+    """An event with its prediction and lesson, or, with no event, a label that came early.
+
+    Stored as a 4-byte length and a MessagePack array. A change of label appends a changed copy.
+    """
+
+    id: str | None
+    event: bytes | None
+    label: int
+    time: int
+    count: int
+    """How many events had come, this one included."""
+    load: int
+    """Its share of the size cap. It is settled before scoring, so batching can't move the cap."""
+    width: int = 0
+    """How many classes there were."""
+    audit: bool = False
+    from_labels: bool = False
+    predicted: int = -1
+    probabilities: bytes = b""
+    taught: int = NO_LABEL
+    receipt: bytes = b""
+    era: int = 0
+
+
+_encode = msgspec.msgpack.Encoder().encode
+_decode = msgspec.msgpack.Decoder(Entry).decode
+
+
+class WaitingRoom:
+    """A queue of entries in a spool, which can also be looked up by id."""
+
+    def __init__(self, spool: Spool, ledger: Ledger, rules: Rules, timed: bool) -> None:
+        self._spool = spool
+        self._ledger = ledger
+        self._rules = rules
+        self._wait_ms = rules.wait_ms if timed else None
+        self._index = IdIndex()
+        self._unwritten: list[Entry] = []
+        self._latest: dict[str, Entry] = {}
+        self._front: deque[tuple[Entry, int]] = deque()
+        offset = ledger.spool_start
+        while offset < ledger.spool_end:
+            entries, offsets = self._scan(offset)
+            self._note(entries, offsets)
+            offset = offsets[-1]
+
+    @property
+    def counts_events(self) -> bool:
+        return self._wait_ms is None
+
+    @property
+    def is_full(self) -> bool:
+        return self._ledger.spool_load > self._rules.max_waiting
+
+    def is_over(self, entry: Entry) -> bool:
+        ledger = self._ledger
+        if self._wait_ms is None:
+            return ledger.events - entry.count > self._rules.wait_events
+        # An event from a file has no time. Its wait starts when the clock does.
+        return ledger.time - (entry.time or ledger.first_time) > self._wait_ms
+
+    def must_let_go(self) -> bool:
+        """Whether the oldest entry has waited long enough, or has to make room."""
+        ledger = self._ledger
+        if self._front:
+            oldest = self._front[0][0]
+        elif ledger.spool_start < ledger.spool_end:
+            entries, offsets = self._scan(ledger.spool_start)
+            self._front.extend(zip(entries, offsets[1:], strict=True))
+            oldest = entries[0]
+        elif self._unwritten:
+            oldest = self._unwritten[0]
+        else:
+            return False
+        return ledger.spool_load > self._rules.max_waiting or self.is_over(oldest)
+
+    @property
+    def oldest_is_written(self) -> bool:
+        return bool(self._front)
+
+    def let_go(self) -> Entry | None:
+        """Drop the oldest entry, which must be written. Returns it unless it was replaced."""
+        ledger = self._ledger
+        entry, end = self._front.popleft()
+        offset, ledger.spool_start = ledger.spool_start, end
+        ledger.spool_load -= entry.load
+        id = entry.id
+        if id is None or (id not in self._latest and self._index.find(id) == offset):
+            return entry
+        return None
+
+    def find(self, id: str) -> Entry | None:
+        if id in self._latest:
+            return self._latest[id]
+        offset = self._index.find(id)
+        if offset < self._ledger.spool_start:
+            return None
+        data = self._spool.read(offset, _FIRST_READ)
+        end = _LENGTH + int.from_bytes(data[:_LENGTH])
+        if end > len(data):
+            data = self._spool.read(offset, end)
+        entry = _decode(data[_LENGTH:end])
+        return entry if entry.id == id else None
+
+    def add(self, entry: Entry) -> None:
+        """The entry may still be filled in until the next `write`."""
+        self._unwritten.append(entry)
+        self._ledger.spool_load += entry.load
+        if entry.id is not None:
+            self._latest[entry.id] = entry
+
+    def write(self) -> None:
+        if not self._unwritten:
+            return
+        frames = [len(data).to_bytes(_LENGTH) + data for data in map(_encode, self._unwritten)]
+        self._note(self._unwritten, list(accumulate(map(len, frames), initial=self._spool.end)))
+        self._spool.append(b"".join(frames))
+        self._ledger.spool_end = self._spool.end
+        self._unwritten, self._latest = [], {}
+
+    def _note(self, entries: list[Entry], offsets: list[int]) -> None:
+        ids = [entry.id for entry in entries if entry.id is not None]
+        places = [at for entry, at in zip(entries, offsets, strict=False) if entry.id is not None]
+        self._index.put(ids, places, self._ledger.spool_start)
+
+    def _scan(self, offset: int) -> tuple[list[Entry], list[int]]:
+        """At least one entry from `offset` on, with the offset of each and of the next."""
+        first = _LENGTH + int.from_bytes(self._spool.read(offset, _LENGTH))
+        size = min(max(first, _SCAN_READ), self._ledger.spool_end - offset)
+        data = self._spool.read(offset, size)
+        entries, offsets, start = [], [offset], 0
+        while (end := start + _LENGTH + int.from_bytes(data[start : start + _LENGTH])) <= len(data):
+            entries.append(_decode(data[start + _LENGTH : end]))
+            offsets.append(offset + end)
+            start = end
+        return entries, offsets

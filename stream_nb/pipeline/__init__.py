@@ -1,0 +1,1 @@
+"""The loop, put together: a learner, a tagger, and the jobs that look after a state."""

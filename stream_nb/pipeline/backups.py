@@ -1,0 +1,46 @@
+"""Dated model files, to roll back to after bad lessons."""
+
+import logging
+import time
+from datetime import UTC, datetime
+from pathlib import Path
+
+from stream_nb.engine.knowledge import Knowledge
+from stream_nb.errors import StreamNBError
+
+log = logging.getLogger(__name__)
+
+EVERY_SECONDS = 3600
+KEEP_LATEST = 4
+KEEP_DAYS = 3
+
+_NAME = "backup-%Y-%m-%dT%H-%M-%S.%fZ.snb"
+_PATTERN = "backup-????-??-??T??-??-??.??????Z.snb"
+_DAY = slice(len("backup-2000-01-01"))
+
+
+class Backups:
+    """Keeps the latest few, and the first of each recent day, which restarts can't push out."""
+
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._folder = folder
+        self._saved_at = max((path.stat().st_mtime for path in folder.glob(_PATTERN)), default=0.0)
+        self._saved: tuple[int, int] | None = None
+
+    def save_if_due(self, knowledge: Knowledge, ending: bool) -> None:
+        """Call it right after a commit, so that a backup holds committed lessons only."""
+        progress = (knowledge.model.lessons, knowledge.ledger.corrected)
+        due = ending or time.time() >= self._saved_at + EVERY_SECONDS
+        if not due or not knowledge.model.lessons or progress == self._saved:
+            return
+        self._saved_at, self._saved = time.time(), progress
+        try:
+            knowledge.save(self._folder / datetime.now(UTC).strftime(_NAME))
+        except (OSError, StreamNBError) as error:
+            log.error("No backup was made, but learning goes on. %s", error)
+            return
+        backups = sorted(self._folder.glob(_PATTERN))
+        first_of_day = {path.name[_DAY]: path for path in reversed(backups)}
+        for path in set(backups[:-KEEP_LATEST]) - set(sorted(first_of_day.values())[-KEEP_DAYS:]):
+            path.unlink(missing_ok=True)

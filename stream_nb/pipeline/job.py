@@ -1,0 +1,68 @@
+"""Work that runs until it is done or stopped, and can say how it is going."""
+
+import signal
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Mapping
+from typing import Any
+
+from stream_nb.pipeline.options import Options
+from stream_nb.pipeline.places import keep_apart
+from stream_nb.streams.feed import Feed
+
+BATCH_RECORDS = 4096
+
+_RATE_SECONDS = 3
+
+
+class Job(ABC):
+    def __init__(
+        self,
+        options: Mapping[str, Any],
+        inputs: Mapping[str, object],
+        outputs: Mapping[str, object],
+    ) -> None:
+        """`inputs` and `outputs` are the places that the job uses, by what the user calls them."""
+        self.options = Options.of(options)
+        keep_apart({**inputs, "--kafka-config": self.options.kafka_config}, outputs)
+        self.writes_to_stdout = "-" in outputs.values()
+        self.stopping = threading.Event()
+        self.feed: Feed | None = None
+        self.records = 0
+        self.rejected = 0
+        self._samples = deque([(time.monotonic(), 0)], maxlen=64)
+
+    def work(self) -> None:
+        """Do the job. In the main thread, SIGINT and SIGTERM stop it cleanly."""
+        in_main = threading.current_thread() is threading.main_thread()
+        numbers = (signal.SIGINT, signal.SIGTERM) if in_main else ()
+        before = {number: signal.signal(number, self._on_signal) for number in numbers}
+        try:
+            self._run()
+        finally:
+            self.stop()
+            for number, handler in before.items():
+                signal.signal(number, handler)
+
+    def stop(self) -> None:
+        self.stopping.set()
+
+    def live(self) -> dict[str, Any]:
+        """How this process is doing. It takes no lock, so it is always quick."""
+        now, records, samples = time.monotonic(), self.records, list(self._samples)
+        self._samples.append((now, records))
+        then, before = ([s for s in samples if s[0] <= now - _RATE_SECONDS] or samples[:1])[-1]
+        return {
+            "events_per_second": (records - before) / (now - then) if now > then else 0.0,
+            "lag": feed.lag if (feed := self.feed) else None,
+        }
+
+    @abstractmethod
+    def _run(self) -> None: ...
+
+    def _on_signal(self, number: int, _frame: object) -> None:
+        self.stop()
+        # A second signal ends the process at once, which is as safe as any crash.
+        signal.signal(number, signal.SIG_DFL)

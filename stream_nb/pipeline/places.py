@@ -1,0 +1,125 @@
+"""Opens sources and sinks by their names, and keeps outputs off inputs."""
+
+import threading
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack, closing
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeVar
+
+from stream_nb.errors import StreamNBError
+from stream_nb.kafka import TopicAddress, is_topic
+from stream_nb.pipeline.options import Options
+from stream_nb.streams import files
+from stream_nb.streams.base import ReadOptions, Sink, Source
+from stream_nb.streams.memory import IterableSource
+from stream_nb.streams.outputs import Outputs, Route
+
+Location = str | PathLike[str]
+Events = Location | Iterable[Mapping[str, Any]]
+Stream = TypeVar("Stream", bound=Source | Sink)
+
+
+def location(place: object) -> str | None:
+    """The text that names a place, or None for events that are given in Python."""
+    return str(place) if isinstance(place, str | PathLike) else None
+
+
+def on_kafka(place: object) -> bool:
+    return isinstance(place, str) and is_topic(place)
+
+
+class Streams(ExitStack):
+    """Opens streams, and closes them all on leaving."""
+
+    def __init__(
+        self, options: Options, stop: threading.Event, partitions: int | None = None
+    ) -> None:
+        super().__init__()
+        self._options = options
+        self._stop = stop
+        self._partitions = partitions
+
+    def source(
+        self, place: Events, read: ReadOptions, group: str | None = None, shared: bool = False
+    ) -> Source:
+        """A `shared` topic is divided among the members of `group`."""
+        options, name = self._options, location(place)
+        if not isinstance(place, str | PathLike):
+            return self._own(IterableSource(place, "python"))
+        if not on_kafka(name):
+            return self._own(files.open_source(str(name), read))
+        from stream_nb.streams.topics import GroupSource, TopicSource
+
+        source = (GroupSource if shared else TopicSource)(
+            TopicAddress.parse(str(name)),
+            options.kafka(),
+            read,
+            start=options.start,
+            until_end=options.until_end,
+            group=group,
+            stop=self._stop,
+        )
+        self._partitions = self._partitions or source.partition_count
+        return self._own(source)
+
+    def sink(self, place: Location, resume: bool) -> Sink:
+        """A missing topic gets as many partitions as the first topic opened as a source."""
+        if not on_kafka(place):
+            return self._own(files.open_sink(str(place), resume=resume))
+        from stream_nb.streams.topics import TopicSink
+
+        address, kafka = TopicAddress.parse(str(place)), self._options.kafka()
+        return self._own(
+            TopicSink(address, kafka, partitions=self._partitions or 1, stop=self._stop)
+        )
+
+    def outputs(
+        self,
+        sinks: Mapping[str, Location],
+        route: Route | None,
+        rejects: Location | None,
+        resume: bool,
+    ) -> Outputs:
+        opened = {name: self.sink(place, resume) for name, place in sinks.items()}
+        return Outputs(opened, route, self.sink(rejects, resume) if rejects else None)
+
+    def _own(self, stream: Stream) -> Stream:
+        return self.enter_context(closing(stream))
+
+
+def named_outputs(output: Location | Mapping[str, Location] | None) -> dict[str, Location]:
+    if isinstance(output, Mapping):
+        return dict(output)
+    return {"--output": output} if output else {}
+
+
+def keep_apart(inputs: Mapping[str, object], outputs: Mapping[str, object]) -> None:
+    """Refuse an output that is an input, lies in one, or is another output. Keys name them."""
+    taken = {role: name for role, place in inputs.items() if (name := location(place))}
+    for role, place in outputs.items():
+        name = location(place)
+        if not name:
+            continue
+        for other, other_name in taken.items():
+            if _overlap(name, other_name) and not (name == "-" and other in inputs):
+                raise StreamNBError(
+                    f"{role} {name} would write over {other} {other_name}. Choose another place."
+                )
+        taken[role] = name
+
+
+def _overlap(one: str, other: str) -> bool:
+    if is_topic(one) or is_topic(other):
+        if not (is_topic(one) and is_topic(other)):
+            return False
+        first, second = TopicAddress.parse(one), TopicAddress.parse(other)
+        return first.topic == second.topic and bool(_hosts(first) & _hosts(second))
+    path, other_path = Path(one).resolve(), Path(other).resolve()
+    if path.exists() and other_path.exists() and path.samefile(other_path):
+        return not path.is_char_device()
+    return path.is_relative_to(other_path)
+
+
+def _hosts(address: TopicAddress) -> set[str]:
+    return set(address.servers.lower().replace("localhost:", "127.0.0.1:").split(","))

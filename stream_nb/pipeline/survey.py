@@ -1,0 +1,139 @@
+"""Says what was understood of a source, and what looks like a mistake."""
+
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from difflib import get_close_matches
+from itertools import islice
+from typing import Any
+
+from stream_nb.engine.knowledge import Knowledge
+from stream_nb.engine.labels import as_text, fold
+from stream_nb.engine.records import Batch
+from stream_nb.limits import MAX_FIELDS, MAX_NESTING
+
+log = logging.getLogger(__name__)
+
+_SAMPLE_PER_BATCH = 100
+_SAMPLE = 600
+_SAMPLE_PER_CLASS = 300
+_BATCHES = 200
+_SHOWN_FIELDS = 40
+_SHORT = 64
+
+
+class Survey:
+    """Looks at a sample of the first records, before the engine takes them apart."""
+
+    def __init__(self, knowledge: Knowledge, named: Mapping[str, str]) -> None:
+        self._rules = knowledge.rules
+        self._kinds = knowledge.model.settings.kinds()
+        self._unseen = dict(named)
+        self.fields: dict[str, str] = {}
+        self._batches = 0
+        self._labels: Counter[str] = Counter()
+        self._labels_by_value: dict[str, dict[object, set[str]]] = defaultdict(dict)
+        self._labelled_with: Counter[str] = Counter()
+        self._sampling = True
+        self._said_fields = False
+
+    def look(self, batch: Batch) -> None:
+        if self._sampling:
+            step = -(-len(batch) // _SAMPLE_PER_BATCH)
+            for event in batch.values[::step]:
+                if isinstance(event, dict):
+                    self._sample(dict(islice(_flatten(event), MAX_FIELDS)))
+            self._batches += 1
+            if self._labels.total() >= _SAMPLE or self._batches >= _BATCHES:
+                self.conclude()
+        for name in list(self._unseen):
+            if any(_has(event, name) for event in batch.values):
+                del self._unseen[name]
+        if self.fields and not self._said_fields:
+            self._said_fields = True
+            log.info("Fields: %s", self.describe())
+            for problem in self.misspelt():
+                log.warning("%s", problem)
+
+    def conclude(self) -> None:
+        """Stop sampling, and warn of any field whose value has told the label every time."""
+        sampled, classes = self._labels.total(), len(self._labels)
+        if self._sampling and classes >= 2 and sampled >= 20:
+            for name, labels in self._labels_by_value.items():
+                repeats = len(labels) <= min(2 * classes, sampled / 2)
+                everywhere = self._labelled_with[name] == sampled
+                if repeats and everywhere and all(len(seen) == 1 for seen in labels.values()):
+                    log.warning(
+                        "The field %r gives the label away: each of its values came with one label"
+                        " only. If it isn't known when an event comes, use --ignore %s.",
+                        *(name, name),
+                    )
+        self._sampling = False
+        self._labels_by_value.clear()
+
+    def describe(self) -> str:
+        shown = [f"{name[:_SHORT]} ({kind})" for name, kind in self.fields.items()][:_SHOWN_FIELDS]
+        more = len(self.fields) - len(shown)
+        return ", ".join(shown) + (f" and {more:,} more" if more else "") or "none"
+
+    def misspelt(self, certain: bool = False) -> list[str]:
+        """Fields that an option names and no record has had. If `certain`, only those that look
+        like another field's name."""
+        problems = []
+        names = {name.casefold(): name for name in self.fields}
+        for name, option in self._unseen.items() if self.fields else ():
+            close = get_close_matches(name.casefold(), names, 1, 0.7)
+            hint = f"Did you mean {names[close[0]]!r}?" if close else f"Fields: {self.describe()}."
+            if close or not certain:
+                problems.append(
+                    f"{option} names {name!r}, but no record has had that field. {hint}"
+                )
+        return problems
+
+    def _sample(self, event: dict[str, Any]) -> None:
+        for name, value in event.items():
+            if name not in self.fields and value is not None and len(self.fields) < MAX_FIELDS:
+                self.fields[name] = self._kind(name, value)
+        label = event.get(self._rules.label)
+        label = fold(as_text(label) or "") if label is not None else ""
+        features = {
+            name for name in event if self.fields.get(name) in ("text", "category", "number")
+        }
+        if not label or not features or self._labels[label] >= _SAMPLE_PER_CLASS:
+            return
+        self._labels[label] += 1
+        for name in features:
+            value = as_text(event[name])
+            if value is not None and len(value) <= _SHORT:
+                labels = self._labels_by_value[name]
+                if len(labels) <= 2 * _SAMPLE:
+                    labels.setdefault(value, set()).add(label)
+                self._labelled_with[name] += 1
+
+    def _kind(self, name: str, value: object) -> str:
+        if name in (self._rules.label, self._rules.id):
+            return "label" if name == self._rules.label else "id"
+        if name in self._kinds:
+            return self._kinds[name] or "ignored"
+        value = value[0] if isinstance(value, list) and value else value
+        if isinstance(value, bool):
+            return "category"
+        return "number" if isinstance(value, int | float) else "text"
+
+
+def _flatten(event: dict[Any, Any], prefix: str = "", depth: int = 0) -> Iterator[tuple[str, Any]]:
+    for name, value in event.items():
+        inner = value[0] if isinstance(value, list) and value else value
+        if isinstance(inner, dict) and depth < MAX_NESTING:
+            yield from _flatten(inner, f"{prefix}{name}."[: 4 * _SHORT], depth + 1)
+        else:
+            yield f"{prefix}{name}", value
+
+
+def _has(event: Any, name: str) -> bool:
+    if isinstance(event, list):
+        return any(isinstance(item, dict) and _has(item, name) for item in event)
+    if not isinstance(event, dict):
+        return False
+    outer, _, inner = name.partition(".")
+    return name in event or (bool(inner) and _has(event.get(outer), inner))

@@ -1,0 +1,127 @@
+"""Jobs on states and models that are done once: merge, restore and seek."""
+
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+
+from stream_nb.engine.knowledge import Knowledge
+from stream_nb.engine.labels import class_name, fold
+from stream_nb.errors import StreamNBError
+from stream_nb.model import Model
+from stream_nb.pipeline.job import BATCH_RECORDS
+from stream_nb.pipeline.options import Options
+from stream_nb.pipeline.places import Location, Streams, keep_apart, on_kafka
+from stream_nb.pipeline.replica import Replica, read_model
+from stream_nb.state import open_state
+from stream_nb.state.base import DamagedStateError, DeposedError, State
+from stream_nb.streams.base import Position, Source
+from stream_nb.streams.topics import TopicSource
+
+_TRIES = 5
+
+
+def merge(models: Sequence[Location], save: Location, options: Options) -> Knowledge:
+    """Add `models` into a model file. One model alone keeps its metrics and positions."""
+    for model in models:
+        keep_apart({"the model": model}, {"--save": save})
+    total = read_model(models[0], options)
+    for model in models[1:]:
+        other = read_model(model, options)
+        try:
+            _add(total.model, other.model)
+        except StreamNBError as error:
+            raise StreamNBError(f"{model} can't be added to {models[0]}. {error}") from None
+        total = Knowledge(total.model, total.rules)
+    total.save(Path(save))
+    return total
+
+
+def restore(model: Location, state: Location, options: Options) -> Knowledge:
+    """Put `model` into `state`. A new state also takes the model's metrics and positions."""
+    restored = read_model(model, options)
+
+    def put_in(replica: Replica, opened: State) -> Knowledge:
+        try:
+            replica.follow()
+        except DamagedStateError:
+            replica.knowledge = None
+        before = replica.knowledge
+        if before is None or before.is_blank:
+            return replace(restored, ledger=restored.ledger.without_attachments())
+        ledger = msgspec.structs.replace(before.ledger, era=before.ledger.era + 1)
+        try:
+            opened.spool()
+        except DamagedStateError:
+            ledger = msgspec.structs.replace(ledger.without_attachments(), sinks=ledger.sinks)
+        # Metrics and waiting events know their classes by number, so the numbers must hold.
+        tables = Model(restored.model.settings)
+        for label in before.model.classes:
+            tables.class_index(label)
+        _add(tables, restored.model)
+        return replace(before, model=tables, ledger=ledger)
+
+    return _edit(state, options, put_in)
+
+
+def seek(state: Location, source: str, to: str, options: Options) -> Position | None:
+    """Move `state` to `earliest`, `latest` or a time in `source`."""
+    read = options.read_options(read_model(state, options), resume=True)
+    if not (on_kafka(state) or Path(state).is_dir()):
+        raise StreamNBError(f"{state} is a model file. Give a state: a folder or a topic.")
+    with Streams(options, threading.Event()) as streams:
+        opened = streams.source(source, read)
+        position = _position(opened, to)
+
+    def move(replica: Replica, _: State) -> Knowledge:
+        replica.follow()
+        assert replica.knowledge is not None
+        sources = replica.knowledge.ledger.sources
+        sources.pop(opened.name, None)
+        sources |= {} if position is None else {opened.name: position}
+        return replica.knowledge
+
+    _edit(state, options, move)
+    return position
+
+
+def _position(source: Source, to: str) -> Position | None:
+    if isinstance(source, TopicSource):
+        return source.position_at(to)
+    if to == "earliest":
+        return None
+    if to != "latest":
+        raise StreamNBError(
+            f"A file has no times, so it can't go to {to!r}. Use earliest or latest."
+        )
+    source.seek(None)
+    while not source.finished:
+        source.read(BATCH_RECORDS, 1.0)
+    return source.position()
+
+
+def _add(total: Model, other: Model) -> None:
+    spellings = {fold(class_name(label)): label for label in total.classes}
+    other.classes[:] = [spellings.get(fold(class_name(label)), label) for label in other.classes]
+    total.merge(other)
+
+
+def _edit(
+    location: Location, options: Options, edit: Callable[[Replica, State], Knowledge]
+) -> Knowledge:
+    """Take the lead for a moment, and commit whole what `edit` makes of the state."""
+    with closing(Replica()) as replica:
+        state = open_state(str(location), options.kafka(), create=True, group=options.group)
+        replica.state = state
+        for _ in range(_TRIES):
+            with suppress(DeposedError):
+                state.seize()
+                knowledge = edit(replica, state)
+                ledger, whole = knowledge.ledger, knowledge.snapshot()
+                state.commit(whole, range(ledger.spool_start, ledger.spool_end))
+                return knowledge
+            state.rewind()
+    raise StreamNBError(f"A run keeps writing to {location}. Stop every run on it, then try again.")

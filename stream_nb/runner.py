@@ -1,0 +1,57 @@
+"""The one loop: poll, step, write, commit."""
+
+import threading
+import time
+from typing import Protocol
+
+from stream_nb.engine.engine import Outcome
+from stream_nb.engine.records import Batch
+from stream_nb.streams.base import Position
+from stream_nb.streams.feed import Feed
+from stream_nb.streams.outputs import Outputs
+
+POLL_SECONDS = 0.02
+COMMIT_SECONDS = 1.0
+LONGEST_COMMIT_SECONDS = 10.0
+COMMIT_SHARE = 0.1
+"""Commits grow apart, up to the longest gap, rather than take more than this share of the time."""
+
+
+class Worker(Protocol):
+    """What the loop drives: a learner or a tagger."""
+
+    def keep_up(self) -> bool:
+        """Attend to anything but records. Returns whether someone is waiting for a commit."""
+
+    @property
+    def batch_limit(self) -> int: ...
+
+    def step(self, batch: Batch) -> Outcome: ...
+
+    def commit(self, sources: dict[str, Position], sinks: dict[str, Position]) -> bool:
+        """Make the work so far last. Returns False if it chose not to."""
+
+
+def run(
+    feed: Feed, worker: Worker, outputs: Outputs, stop: threading.Event, past_the_end: bool = False
+) -> None:
+    """Work until `stop` is set or the feed ends, leaving the last commit to the caller."""
+    next_commit = time.monotonic() + COMMIT_SECONDS
+    while not stop.is_set() and (past_the_end or not feed.finished):
+        urgent = worker.keep_up()
+        if batch := feed.poll(worker.batch_limit, 0 if urgent else POLL_SECONDS):
+            outputs.write(worker.step(batch))
+        if urgent or time.monotonic() >= next_commit:
+            next_commit = commit(feed, worker, outputs)
+
+
+def commit(feed: Feed, worker: Worker, outputs: Outputs) -> float:
+    """Commit, and return when the next one is due."""
+    started = time.monotonic()
+    # Predictions first: a crash between the two steps answers an event twice, but never loses it.
+    sinks = outputs.flush()
+    sources = feed.positions()
+    if worker.commit(sources, sinks):
+        feed.committed(sources)
+    now = time.monotonic()
+    return now + min(max(COMMIT_SECONDS, (now - started) / COMMIT_SHARE), LONGEST_COMMIT_SECONDS)

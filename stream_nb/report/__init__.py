@@ -1,1 +1,5 @@
-"""Figures for people: the terminal's summary and the HTML report."""
+"""Figures for people: the terminal's summary, the HTML report and what the dashboard shares."""
+
+from stream_nb.report.html import assets, html_report
+
+__all__ = ["assets", "html_report"]

@@ -33,10 +33,10 @@ def printable(text: object) -> str:
 def summary(stats: Stats) -> RenderableType:
     """What `run`, `evaluate` and `inspect` print: counts, metrics, classes and warnings."""
     parts: list[RenderableType] = [Text("\n").join(_counts(stats))]
-    if stats["labelled"]:
+    if stats["metrics"]["labelled"]:
         parts += [_metrics(stats), _classes(stats), *_confusions(stats), *_thresholds(stats)]
     else:
-        parts.append(Text("No event has a label yet, so there are no metrics."))
+        parts.append(Text("No labelled event has been scored yet, so there are no metrics."))
     if notes := [*_drift(stats), *_warnings(stats)]:
         parts.append(Text("\n").join(notes))
     return Group(*[spaced for part in parts for spaced in (Text(), part)][1:])

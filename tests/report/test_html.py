@@ -70,6 +70,6 @@ def test_a_stream_without_labels_says_so(page, show):
     stream = noisy(300, 2)
     stream.labels[:] = -1
     show(stats_of(stream))
-    expect(page.locator("#curve")).to_contain_text("No event has a label yet")
+    expect(page.locator("#curve")).to_contain_text("No labelled event has been scored yet")
     expect(page.locator("#classes tbody tr")).to_have_count(2)
     assert not {"NaN", "undefined", "null"} & set(page.locator("main").inner_text().split())

@@ -36,7 +36,7 @@ def test_77_classes_fit_one_screen_and_show_the_weakest():
 
 
 def test_no_labels_is_said_in_words():
-    assert "No event has a label yet" in shown(summary(stats_of(noisy(0, 2))))
+    assert "No labelled event has been scored yet" in shown(summary(stats_of(noisy(0, 2))))
 
 
 def test_drift_and_late_labels_are_reported():

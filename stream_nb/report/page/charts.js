@@ -115,15 +115,16 @@ function plotConfusion(element, shares, onhover) {
 }
 
 /** A figure against the time of day. A null leaves a gap. */
-function plotOverTime(element, times, values, tone) {
+function plotOverTime(element, times, values, { share = false, clock = false }) {
   const trace = {
     x: times, y: values, mode: "lines",
-    line: { color: colour(tone), width: 1.75 },
-    hovertemplate: "%{y:,.0f}<extra></extra>",
+    line: { color: colour("accent"), width: 1.75 },
+    hovertemplate: `%{x|%H:%M:%S}  <b>%{y:${share ? ".1%" : ",.0f"}}</b><extra></extra>`,
   };
+  const top = share ? 1 : Math.max(4, ...values);
   plot(element, [trace], {
-    hovermode: "x",
-    xaxis: { type: "date", showgrid: false, nticks: 5, tickformat: "%H:%M:%S", tickangle: 0 },
-    yaxis: { range: [0, Math.max(4, ...values) * 1.15], nticks: 4, tickformat: "~s", zeroline: true, zerolinecolor: colour("line") },
+    margin: { l: 42, r: 8, t: 6, b: clock ? 22 : 6 },
+    xaxis: { type: "date", range: [times[0], times.at(-1)], showgrid: false, showticklabels: clock, nticks: 4, tickformat: "%H:%M:%S", tickangle: 0 },
+    yaxis: { range: [-0.04 * top, 1.12 * top], nticks: 3, tickformat: share ? ".0%" : "~s", zeroline: true, zerolinecolor: colour("line") },
   });
 }

@@ -119,14 +119,14 @@ const classThresholds = (rows) =>
       ]),
   );
 
-function classesPanel() {
-  return card("classes", "Classes", "full", (redraw) => {
+function classesPanel(width) {
+  return card("classes", "Classes", width, (redraw) => {
     const [finder, order, scope] = [classFinder(redraw), chooser("Order of classes", redraw), chooser("Events in the class table", redraw)];
     const body = el("div.scroll");
     return {
       controls: [finder.element, order.element, scope.element],
       body: [body, note("Predicted is the class's share of all events, and lately of the last 1,000. Got a label is how many of those predictions were checked: if it differs much between classes, the metrics are biased.")],
-      missing: (stats) => (stats.labelled || stats.prediction_mix.answered ? null : "No event has a prediction yet."),
+      missing: (stats) => (stats.metrics.labelled || stats.prediction_mix.answered ? null : "No event has a prediction yet."),
       draw(stats) {
         const classes = mapOf(stats[scope.offer(scopes(stats))].per_class);
         const [mix, coverage] = [mapOf(stats.prediction_mix.per_class), mapOf(stats.coverage.per_class)];

@@ -89,7 +89,7 @@ function mount(main, panels) {
   return show;
 }
 
-const needsLabels = (stats) => (stats.labelled ? null : "No event has a label yet.");
+const needsLabels = (stats) => (stats.metrics.labelled ? null : "No labelled event has been scored yet.");
 
 const count = (value) => (value == null ? DASH : Math.round(value).toLocaleString("en"));
 const decimal = (value, digits = 3) => (value == null ? DASH : value.toFixed(digits).replace("-", "−"));

@@ -23,7 +23,7 @@ function accuracyTile(title, metrics) {
 const eventsTile = (stats) => tile("Events", compact(stats.events), `${count(stats.rejected)} rejected`);
 
 function labelsTile(stats, age = null) {
-  const share = stats.coverage.share == null ? "none yet" : `${percent(stats.coverage.share, 0)} of events`;
+  const share = stats.coverage.share == null ? "none scored" : `${percent(stats.coverage.share, 0)} of events`;
   return tile("Labelled", compact(stats.labelled), age == null ? share : `last ${duration(age)} ago`);
 }
 
@@ -39,7 +39,7 @@ function driftTile({ drift: { errors, predictions } }) {
 const scopes = (stats) =>
   present([
     { key: "metrics", name: "Since the start" },
-    stats.recent.labelled < stats.labelled && { key: "recent", name: `Last ${count(stats.recent.labelled)}` },
+    stats.recent.labelled < stats.metrics.labelled && { key: "recent", name: `Last ${count(stats.recent.labelled)}` },
     stats.audit?.labelled > 0 && { key: "audit", name: "Audit" },
   ]).map(({ key, name }) => [key, name]);
 

@@ -16,7 +16,7 @@ mount(document.querySelector("main"), [
   metricsPanel(),
   confusionPanel(),
   thresholdsPanel(),
-  classesPanel(),
+  classesPanel("full"),
   featuresPanel(),
   reliabilityPanel(),
   modelPanel(),

@@ -1,0 +1,209 @@
+"""A table's columns: their names, their kinds, and rows of cells turned into events."""
+
+import logging
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import repeat
+from typing import Any, Literal
+
+from stream_nb.errors import StreamNBError
+from stream_nb.limits import MAX_FIELDS
+from stream_nb.streams.base import ReadOptions
+from stream_nb.streams.files.numbers import MISSING, parse_number, plain_numbers
+
+log = logging.getLogger(__name__)
+
+CellKind = Literal["string", "number", "boolean", "open"]
+"""An open column was empty in the head of the file, so each cell speaks for itself."""
+
+_BOOLEANS = {"true": True, "false": False}
+_EMPTY_AS_NONE: dict[str, str | None] = {"": None}
+_CODE = re.compile(r"0\d+|\d{16,}|\+\d{8,}")
+_CODE_COLUMN = re.compile(
+    r"(?:.*[ _.-])?(?:zip|postal|post(?=.?code)|plz|phone)(?:.?(?:code|number))?"
+)
+_STRAY_SHARE = 0.1
+_BATCH_CELLS = 2**19
+
+
+def folded(name: str) -> str:
+    """A header without its case, spacing and invisible characters."""
+    return (
+        re.sub(r"[\s_\u200b-\u200d\ufeff]+", " ", unicodedata.normalize("NFKC", name))
+        .strip()
+        .casefold()
+    )
+
+
+def known_names(options: ReadOptions) -> dict[str, str]:
+    """The spelling of each field that options or the model name, by its folded form."""
+    return {folded(name): name for name in (*options.fields, options.id, options.label)}
+
+
+def field_names(header: Sequence[str], options: ReadOptions, shown: str) -> list[str]:
+    """The header's names in the options' spelling, each made unique."""
+    if len(header) > MAX_FIELDS + 2:
+        raise StreamNBError(
+            f"{shown} has {len(header):,} columns, and the limit is {MAX_FIELDS:,} fields. "
+            "Export fewer."
+        )
+    known = known_names(options)
+    exact = {options.label, options.id, *options.fields} & set(header)
+    names: dict[str, None] = {}
+    for number, cell in enumerate(header, 1):
+        name = known.get(folded(cell))
+        if name is None or cell in exact or name in exact:
+            name = " ".join(unicodedata.normalize("NFC", cell).split()) or f"column {number}"
+        if name == options.label and name in names:
+            raise StreamNBError(
+                f"{shown} has two columns called {name!r}. Rename one, so that the label is clear."
+            )
+        while name in names:
+            name = f"{name} {number}"
+        names[name] = None
+    return list(names)
+
+
+@dataclass
+class Column:
+    name: str
+    kind: CellKind
+    warned: bool = False
+
+
+class Columns:
+    """Turns rows of cells into events, a column at a time."""
+
+    def __init__(self, columns: list[Column], mark: str, options: ReadOptions, shown: str) -> None:
+        self._columns = columns
+        self._names = [column.name for column in columns]
+        self._marks = mark if options.decimal else mark + ".,".replace(mark, "")
+        self._absent_if_empty = {options.label, options.id} & set(self._names)
+        self._shown = shown
+        self.batch_limit = max(1, _BATCH_CELLS // len(columns))
+        last = columns[-1]
+        self.ends_with_text = last.kind == "string" and last.name not in self._absent_if_empty
+
+    def events(self, rows: Sequence[Sequence[str]]) -> list[Any]:
+        """Every row must have one cell for each column."""
+        if not rows:
+            return []
+        values = list(map(self._values, self._columns, zip(*rows, strict=True)))
+        events = list(map(dict, map(zip, repeat(self._names), zip(*values, strict=True))))
+        # An empty feature stays as null, or a row of them would pass for a late label.
+        for name in self._absent_if_empty:
+            if None in values[self._names.index(name)]:
+                for event in events:
+                    if event[name] is None:
+                        del event[name]
+        return events
+
+    def _values(self, column: Column, cells: Sequence[str]) -> Sequence[Any]:
+        if column.kind == "number" and (numbers := plain_numbers(cells, self._marks[0])):
+            return numbers
+        cells = list(map(str.strip, cells))
+        if column.kind == "string":
+            return cells if all(cells) else list(map(_EMPTY_AS_NONE.get, cells, cells))
+        distinct = {cell: self._value(column, cell) for cell in dict.fromkeys(cells)}
+        return list(map(distinct.__getitem__, cells))
+
+    def _value(self, column: Column, cell: str) -> Any:
+        if cell.lower() in MISSING:
+            return None
+        if column.kind != "number" and cell.lower() in _BOOLEANS:
+            return _BOOLEANS[cell.lower()]
+        if column.kind == "boolean" or (column.kind == "open" and _CODE.fullmatch(cell)):
+            return cell
+        for mark in self._marks:
+            if (number := parse_number(cell, mark)) is not None:
+                return number
+        if column.kind == "open":
+            return cell
+        if not column.warned:
+            column.warned = True
+            log.warning(
+                "Column %r of %s holds numbers, so %r and other cells that are no number count "
+                "as missing. To keep them, name the column with --category or --text.",
+                column.name,
+                self._shown,
+                cell[:40],
+            )
+        return None
+
+
+def settle_columns(
+    names: Sequence[str],
+    rows: Sequence[Sequence[str]],
+    usual_mark: str,
+    options: ReadOptions,
+    shown: str,
+) -> Columns:
+    """Give each column its kind, from the options or else from a sample of rows."""
+    samples = list(zip(*rows, strict=True)) if rows else [()] * len(names)
+    filled = [
+        [cell for cell in map(str.strip, cells) if cell.lower() not in MISSING] for cells in samples
+    ]
+    columns = [
+        Column(name, _kind(name, cells, options)) for name, cells in zip(names, filled, strict=True)
+    ]
+    numeric = {
+        column.name: cells
+        for column, cells in zip(columns, filled, strict=True)
+        if column.kind == "number"
+    }
+    mark = options.decimal or _decimal_mark(numeric, usual_mark, shown)
+    return Columns(columns, mark, options, shown)
+
+
+def _kind(name: str, cells: list[str], options: ReadOptions) -> CellKind:
+    given = options.fields.get(name)
+    if name in (options.label, options.id) or given == "text":
+        return "string"
+    if given == "number":
+        return "number"
+    if not cells:
+        return "open"
+    if all(cell.lower() in _BOOLEANS for cell in cells):
+        return "boolean"
+    if given == "category" or _CODE_COLUMN.fullmatch(name.lower()):
+        return "string"
+    return "number" if _are_numbers(cells) else "string"
+
+
+def _are_numbers(cells: list[str]) -> bool:
+    if any(map(_CODE.fullmatch, cells)) and not any("." in cell or "," in cell for cell in cells):
+        return False
+    if plain_numbers(cells, ".") or plain_numbers(cells, ","):
+        return True
+    allowed = min(max(1, len(cells) * _STRAY_SHARE), (len(cells) - 1) // 2)
+    strays = 0
+    for cell in cells:
+        strays += parse_number(cell, ".") is None and parse_number(cell, ",") is None
+        if strays > allowed:
+            return False
+    return True
+
+
+def _decimal_mark(numeric: dict[str, list[str]], usual: str, shown: str) -> str:
+    """The mark that the table's numbers show. 1,234 shows none: it reads both ways."""
+    votes = {".": 0, ",": 0}
+    unclear = None
+    for name, cells in numeric.items():
+        for cell in [cell for cell in cells if "." in cell or "," in cell][:200]:
+            marks = [mark for mark in votes if parse_number(cell, mark) is not None]
+            if len(marks) == 1:
+                votes[marks[0]] += 1
+            elif marks and ("," in cell or usual == ","):
+                unclear = unclear or (name, cell)
+    if votes["."] != votes[","]:
+        return max(votes, key=votes.__getitem__)
+    if unclear:
+        name, cell = unclear
+        raise StreamNBError(
+            f"In column {name!r} of {shown}, {cell} could be {parse_number(cell, '.')} or "
+            f"{parse_number(cell, ',')}. Give "
+            "--decimal . for the first, or --decimal , for the second."
+        )
+    return usual

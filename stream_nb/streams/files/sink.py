@@ -1,0 +1,165 @@
+"""JSON Lines to a file, a device or standard output."""
+
+import gzip
+import logging
+import os
+import re
+import sys
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import msgspec
+
+from stream_nb.engine.records import Headers
+from stream_nb.errors import StreamNBError
+from stream_nb.streams.base import Position
+
+log = logging.getLogger(__name__)
+
+_CHECKED_BYTES = 2**14
+_LATE_CONTROLS = re.compile(rb"\x7f|\xc2[\x80-\x9f]")
+encoder = msgspec.json.Encoder(enc_hook=str)
+
+
+def is_stream(location: str) -> bool:
+    """Whether this is a device or a pipe, where nothing written can be taken back."""
+    if location in ("-", "/dev/stdout", "/dev/stderr") or location.startswith("/dev/fd/"):
+        return True
+    return os.path.exists(location) and not os.path.isfile(location) and not os.path.isdir(location)  # noqa: PTH110, PTH112, PTH113
+
+
+def checksum(file: BinaryIO, size: int) -> int:
+    """Of both ends of the file's first `size` bytes."""
+    count = min(size, _CHECKED_BYTES)
+    ends = os.pread(file.fileno(), count, 0) + os.pread(file.fileno(), count, size - count)
+    return zlib.crc32(ends)
+
+
+class FileSink:
+    """An output that can be cut back to a committed position."""
+
+    def __init__(self, location: str, *, resume: bool) -> None:
+        self._location = location
+        self._resume = resume
+        self._is_stream = is_stream(location)
+        self._file: BinaryIO | None = None
+        self._path = Path(os.path.realpath(location))
+        self.name = (
+            location if self._is_stream else str(self._path).encode(errors="replace").decode()
+        )
+
+    def seek(self, position: Position | None) -> None:
+        with self._explained():
+            if self._is_stream:
+                self._file = self._file or self._open_stream()
+                return
+            self.close()
+            saved = position if self._resume else None
+            if saved and saved["size"] and not self._path.exists():
+                log.warning("%s is gone, so it starts afresh from here.", self._location)
+                saved = None
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            self._file = self._path.open("a+b")
+            self._sync_folder()
+            if saved and saved["size"]:
+                self._rewind(saved)
+            else:
+                self._start(saved)
+
+    def _open_stream(self) -> BinaryIO:
+        return sys.stdout.buffer if self._location == "-" else Path(self._location).open("ab")
+
+    def _start(self, saved: Position | None) -> None:
+        status = os.fstat(self._opened.fileno())
+        # An empty position has no content to recognise its file by.
+        if self._resume and status.st_size and (not saved or saved["inode"] != status.st_ino):
+            raise StreamNBError(
+                f"{self._location} already holds something that this state did not write. "
+                "Move it away, or name another output."
+            )
+        self._opened.truncate(0)
+
+    def _rewind(self, saved: Position) -> None:
+        self._verify(self._opened, saved)
+        self._opened.truncate(saved["size"])
+
+    def _verify(self, file: BinaryIO, saved: Position) -> None:
+        size = os.fstat(file.fileno()).st_size
+        if size < saved["size"] or checksum(file, saved["size"]) != saved["checksum"]:
+            raise StreamNBError(
+                f"{self._location} was replaced, edited or cut since this state wrote to it. "
+                "Put the original back, or move this one away and a new one is started."
+            )
+
+    @property
+    def _opened(self) -> BinaryIO:
+        if self._file is None:
+            self.seek(None)
+        assert self._file
+        return self._file
+
+    def _append(self, data: bytes) -> None:
+        with self._explained():
+            self._opened.write(data)
+            self._opened.flush()
+
+    def flush(self) -> Position:
+        if self._is_stream:
+            return {}
+        with self._explained():
+            file = self._opened
+            if self._resume:
+                os.fsync(file.fileno())
+            status = os.fstat(file.fileno())
+            if not status.st_size:
+                return {"size": 0, "inode": status.st_ino}
+            return {"size": status.st_size, "checksum": checksum(file, status.st_size)}
+
+    def close(self) -> None:
+        file, self._file = self._file, None
+        if file and self._location != "-":
+            with suppress(OSError):  # Every write was flushed, so its failure is already known.
+                file.close()
+
+    def _sync_folder(self) -> None:
+        """Make the file's name as durable as the commit that will count on it."""
+        if self._resume:
+            folder = os.open(self._path.parent, os.O_RDONLY)
+            try:
+                os.fsync(folder)
+            finally:
+                os.close(folder)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            shown = "standard output" if self._location == "-" else self._location
+            raise StreamNBError(
+                f"Can't write {shown}: {error.strerror}. Put that right, or name another output."
+            ) from error
+
+
+class JsonLinesSink(FileSink):
+    def write(
+        self,
+        records: Sequence[Mapping[str, Any]],
+        keys: Sequence[bytes | None] | None = None,
+        headers: Sequence[Headers | None] | None = None,
+    ) -> None:
+        if not records:
+            return
+        data = encoder.encode_lines(records)
+        # JSON has to escape only the first 32 control characters. Terminals obey the others too.
+        if b"\x7f" in data or b"\xc2" in data:
+            data = _LATE_CONTROLS.sub(lambda control: b"\\u%04x" % control[0][-1], data)
+        if self._location.lower().endswith(".gz"):
+            # A member for each batch, so that the file is whole at every position.
+            data = gzip.compress(data, compresslevel=3, mtime=0)
+        self._append(data)

@@ -26,10 +26,12 @@ def open_state(
     While a broker is down, calls wait for it until `stop` is set.
     """
     if location.startswith("kafka://"):
+        from stream_nb.kafka import TopicAddress
         from stream_nb.state.topic import TopicState
 
+        address = TopicAddress.parse(location)
         return TopicState(
-            location, kafka, create=create, group=group, keep_waiting_ms=keep_waiting_ms, stop=stop
+            address, kafka, create=create, group=group, keep_waiting_ms=keep_waiting_ms, stop=stop
         )
     from stream_nb.state.folder import FolderState
 

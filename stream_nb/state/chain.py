@@ -78,7 +78,10 @@ class Chain:
             self._add_claim(offset, part)
         elif part.kind is Kind.LOSS:
             if not self.has_content:
-                self.lose("it was deleted, or deleted and created again")
+                self.lose(
+                    "its topic was deleted but its waiting topic was not (delete both to start "
+                    "afresh under this name)"
+                )
         elif self.head is None:
             pass
         elif part.parent.offset >= self.head.offset and part.parent != self.head:
@@ -121,7 +124,9 @@ class Chain:
 
     def _note_snapshot(self, part: Part) -> None:
         self.snapshot_bytes, self.backlog_bytes = part.payload_bytes, 0
-        self.needed_from = max(self.needed_from, part.parent.offset + 1)
+        # A whole commit needs its parent too, since that shows that it applied.
+        first = part.parent.offset + 1 if part.kind is Kind.SNAPSHOT else part.parent.offset
+        self.needed_from = max(self.needed_from, first)
 
 
 def restore(name: str, start: int, records: list[tuple[int, bytes]]) -> tuple[Chain, list[Applied]]:

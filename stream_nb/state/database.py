@@ -5,7 +5,7 @@ import secrets
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from stream_nb.errors import StreamNBError
@@ -14,6 +14,7 @@ from stream_nb.state.records import FORMAT_VERSION, check_version
 
 APPLICATION_ID = int.from_bytes(b"SNBS")
 POLL_SECONDS = 0.02
+BUSY_SECONDS = 30
 
 _SCHEMA = f"""
 PRAGMA page_size = 16384;
@@ -76,19 +77,28 @@ class Database:
     def delete_before(self, offset: int) -> None:
         with self._transaction() as writer:
             writer.execute("DELETE FROM log WHERE position < ?", (offset,))
+        self._empty_journal(writer)
 
     def close(self) -> None:
         if writer := self._writer:
             self._writer = None
-            with closing(writer), _explained(self._path):
-                writer.execute("PRAGMA busy_timeout = 0")
-                writer.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            with closing(writer), suppress(StreamNBError):
+                self._empty_journal(writer)
         # Closing this one last leaves the -wal and -shm files, which a read-only mount needs.
         self._reader.close()
 
+    def _empty_journal(self, writer: sqlite3.Connection) -> None:
+        """Give back the journal's room and erase its copies, unless a reader is using it."""
+        with _explained(self._path):
+            writer.execute("PRAGMA busy_timeout = 100")
+            writer.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            writer.execute(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")
+
     def _connect(self, mode: str) -> sqlite3.Connection:
         uri = f"{self._path.absolute().as_uri()}?mode={mode}"
-        return sqlite3.connect(uri, 30, uri=True, isolation_level=None, check_same_thread=False)
+        return sqlite3.connect(
+            uri, BUSY_SECONDS, uri=True, isolation_level=None, check_same_thread=False
+        )
 
     def _identify(self) -> str:
         if self._reader.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
@@ -112,6 +122,7 @@ class Database:
             if self._writer is None:
                 self._writer = self._connect("rw")
                 self._writer.execute("PRAGMA synchronous = FULL")
+                self._writer.execute("PRAGMA secure_delete = ON")
                 self._writer.execute("PRAGMA wal_autocheckpoint = 256")
                 self._writer.execute(f"PRAGMA journal_size_limit = {4 * 2**20}")
             with self._writer:

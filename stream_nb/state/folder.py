@@ -10,8 +10,7 @@ from stream_nb.errors import StreamNBError
 from stream_nb.state.base import DamagedStateError
 from stream_nb.state.database import Database, create_database
 from stream_nb.state.log import CommitLog
-from stream_nb.state.records import Waiting
-from stream_nb.state.waiting import advance, is_intact
+from stream_nb.state.waiting import advance, is_intact, without_spool
 
 DATABASE = "state.db"
 SPOOL = "waiting"
@@ -76,11 +75,8 @@ class FolderState(CommitLog):
     def commit(self, payload: bytes, waiting: range) -> None:
         self.lead()
         last = self.waiting
-        if not waiting:
-            vouched = Waiting(waiting.stop, waiting.stop)
-        elif waiting == range(last.start, last.end):
-            vouched = last
-        else:
+        vouched = without_spool(last, waiting)
+        if vouched is None:
             spool = self._spool or self.spool()
             vouched = advance(last, spool, waiting)
             spool.sync()

@@ -1,6 +1,7 @@
 """Reading and writing a commit log, whatever keeps its records."""
 
 import secrets
+import time
 from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple, Protocol
@@ -19,8 +20,11 @@ from stream_nb.state.records import (
     split,
 )
 
-# Below this much to replay, a snapshot would save a restore no time worth having.
-MIN_BACKLOG_BYTES = 8 * 2**20
+# A snapshot is due once the commits outweigh it. Commits replay more slowly than a snapshot loads,
+# so a large backlog is not left for long either. A small one goes because it holds message content.
+SMALL_BACKLOG_BYTES = 8 * 2**20
+SMALL_BACKLOG_SECONDS = 3600
+LARGE_BACKLOG_SECONDS = 60
 
 
 class Fetched(NamedTuple):
@@ -60,6 +64,9 @@ class CommitLog:
         self._next_offset = 0
         self._unread: deque[Applied] = deque()
         self._claim: tuple[Owner, int] | None = None
+        self.successor: Owner | None = None
+        """Whoever is known to have claimed the log since this process last did."""
+        self._backlog_since = time.monotonic()
 
     def read(self, timeout: float = 0) -> Iterator[Entry]:
         if self._chain is not None:
@@ -83,16 +90,16 @@ class CommitLog:
         """Void every commit still to come from any other learner."""
         owner = Owner(secrets.randbits(63), group)
         _, stored = self._append(Kind.CLAIM, ORIGIN, Body(owner))
-        self._claim = owner, stored[-1][0]
+        self._claim, self.successor = (owner, stored[-1][0]), None
 
-    @property
-    def successor(self) -> Owner | None:
-        """Whoever is known to have claimed the log since this process did."""
-        if self._claim is None or self._chain is None:
-            return None
-        owner, offset = self._claim
-        is_newer = self._next_offset > offset and self._chain.owner != owner
-        return self._chain.owner if is_newer else None
+    def mark_lost(self) -> None:
+        """Make an empty log say for good that it was not always empty."""
+        self._append(Kind.LOSS, ORIGIN, Body())
+
+    def has_moved_on(self) -> bool:
+        """Whether the log has entries that `read` has not given yet."""
+        self._take(self._medium.fetch(self._next_offset, 0))
+        return self._chain is None or bool(self._unread or self._chain.loss)
 
     def write(self, payload: bytes, waiting: Waiting) -> None:
         """Add a commit, and block until it has applied. After any error the log is rewound."""
@@ -111,9 +118,12 @@ class CommitLog:
     @property
     def wants_snapshot(self) -> bool:
         chain = self._chain
-        if chain is None or not chain.has_content:
+        if chain is None or not chain.has_content or not chain.backlog_bytes:
             return False
-        return chain.backlog_bytes > max(chain.snapshot_bytes, MIN_BACKLOG_BYTES)
+        age = time.monotonic() - self._backlog_since
+        if chain.backlog_bytes <= SMALL_BACKLOG_BYTES:
+            return age > SMALL_BACKLOG_SECONDS
+        return age > LARGE_BACKLOG_SECONDS or chain.backlog_bytes > chain.snapshot_bytes
 
     def snapshot(self, payload: bytes) -> None:
         chain = self._chain
@@ -123,7 +133,7 @@ class CommitLog:
         covered = chain.head
         self._add(Kind.SNAPSHOT, covered, Body(chain.owner, chain.waiting, True, compress(payload)))
         # A record that straddles this offset names an older parent, so it could never apply.
-        self._medium.delete_before(covered.offset)
+        self._medium.delete_before(covered.offset + 1)
 
     def _caught_up(self) -> Chain:
         if self._chain is None or self._unread:
@@ -151,17 +161,24 @@ class CommitLog:
         if chain is None or fetched.start != self._next_offset:
             self.rewind()
             return
+        if not chain.backlog_bytes:
+            self._backlog_since = time.monotonic()
         for offset, raw in fetched.records:
             if applied := chain.add(offset, raw):
                 self._unread.append(applied)
             self._next_offset = offset + 1
-        self._next_offset = fetched.end
+        self._reach(fetched.end, chain)
 
     def _restore(self) -> None:
         self.rewind()
         fetched = self._medium.fetch(0, 0)
         self._chain, history = restore(self.name, fetched.start, fetched.records)
-        self._next_offset = fetched.end
+        self._reach(fetched.end, self._chain)
         if self._chain.loss:
             raise DamagedStateError.of_log(self.name, self._chain.loss)
         self._unread.extend(history)
+
+    def _reach(self, offset: int, chain: Chain) -> None:
+        self._next_offset = offset
+        if self._claim and self._claim[1] < offset and self._claim[0] != chain.owner:
+            self.successor = chain.owner

@@ -13,7 +13,7 @@ from stream_nb.errors import StreamNBError
 FORMAT_VERSION = 1
 PART_BYTES = 512 * 2**10
 
-_MAGIC = b"SNBL"
+LOG_MAGIC = b"SNBL"
 _SEAL = struct.Struct("<4sI")
 _VERSION = struct.Struct("<H")
 _HEADER = struct.Struct("<BQqQIIQ")
@@ -109,10 +109,6 @@ def check_version(version: int, state: str) -> None:
         )
 
 
-def is_part(raw: bytes) -> bool:
-    return raw.startswith(_MAGIC)
-
-
 def compress(payload: bytes) -> bytes:
     return zstandard.compress(payload, level=1)
 
@@ -124,7 +120,7 @@ def split(kind: Kind, link_id: int, parent: Link, body: Body, size: int) -> list
     starts = range(0, len(data), size)
     return [
         seal(
-            _MAGIC,
+            LOG_MAGIC,
             _HEADER.pack(kind, link_id, *parent, number, len(starts), payload_bytes),
             data[start : start + size],
         )
@@ -133,7 +129,7 @@ def split(kind: Kind, link_id: int, parent: Link, body: Body, size: int) -> list
 
 
 def parse(raw: bytes, state: str) -> Part:
-    content = unseal(_MAGIC, raw, state)
+    content = unseal(LOG_MAGIC, raw, state)
     kind, link_id, parent_offset, parent_id, number, total, size = _HEADER.unpack_from(content)
     parent = Link(parent_offset, parent_id)
     return Part(Kind(kind), link_id, parent, number, total, size, content[_HEADER.size :])

@@ -1,0 +1,212 @@
+"""A state on a Kafka topic: a consumer group picks the learner, and the log's order fences it."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, suppress
+from functools import cached_property, partial
+
+from stream_nb.engine.spool import Spool
+from stream_nb.errors import StreamNBError
+from stream_nb.kafka import (
+    Election,
+    KafkaOptions,
+    MissingTopicError,
+    TopicAddress,
+    UnreachableError,
+    connect,
+    ensure_topic,
+    patiently,
+)
+from stream_nb.state.base import DamagedStateError, DeposedError, Entry
+from stream_nb.state.log import CommitLog
+from stream_nb.state.partition import Partition
+from stream_nb.state.records import LOG_MAGIC, Owner
+from stream_nb.state.topic_settings import SETTINGS, check_settings
+from stream_nb.state.waiting import without_spool
+from stream_nb.state.waiting_topic import MAGIC, WaitingTopic
+
+logger = logging.getLogger(__name__)
+
+UPKEEP_SECONDS = 1
+"""How often a learner looks for a successor's claim, and deletes expired waiting events."""
+GIVE_WAY_SECONDS = 30
+"""How long a learner waits for the commit of a command that has seized the state."""
+
+
+class TopicState(CommitLog):
+    """A `State` that needs no lasting disk."""
+
+    def __init__(
+        self,
+        address: TopicAddress,
+        kafka: KafkaOptions,
+        *,
+        create: bool,
+        group: str | None,
+        keep_waiting_ms: int,
+        stop: threading.Event | None,
+    ) -> None:
+        self.name = str(address)
+        self.group = group or f"stream-nb-{address.topic}"
+        self._topic, self._waiting_topic = address.topic, f"{address.topic}-waiting"
+        self._may_learn, self._stop = create, stop
+        self._election: Election | None = None
+        self._upkeep_due = self._give_way_until = 0.0
+        self._is_cut_short = False
+        with ExitStack() as self._opened:
+            self._cluster = connect(address, kafka)
+            self._opened.callback(self._cluster.close)
+            self._partition = self._open(self._topic, LOG_MAGIC, DamagedStateError.of_log, None)
+            super().__init__(self.name, self._partition)
+            self._keep_waiting_ms = keep_waiting_ms
+            # The waiting topic is written only after this one, so it is asked first.
+            if create and self._waiting_partition.end() and not self._partition.end():
+                self.mark_lost()
+            self._opened = self._opened.pop_all()
+
+    def read(self, timeout: float = 0) -> Iterator[Entry]:
+        is_new = False
+        for entry in super().read(timeout):
+            is_new = True
+            yield entry
+        if is_new and self._election and self.waiting != self._mirror.mirrored:
+            # A standby keeps up, to take over quickly. What it can't get now, `spool` asks again.
+            self._mirror.mirror(self.waiting)
+
+    def lead(self) -> bool:
+        self._check_may_learn()
+        if self._claim and time.monotonic() >= self._upkeep_due and not self._keep_up():
+            return False
+        if successor := self.successor:
+            self._step_down(successor)
+            return False
+        self._election = self._election or Election(self._cluster, self._topic, self.group)
+        if not self._election.leading:
+            self._claim = None
+        elif not self._claim and not self._is_giving_way():
+            self.claim(self.group)
+            self._upkeep_due = time.monotonic() + UPKEEP_SECONDS
+        return self._claim is not None
+
+    def seize(self) -> None:
+        self._check_may_learn()
+        self.claim(None)
+
+    def spool(self) -> Spool:
+        if self._mirror.mirror(self.waiting):
+            return self._mirror.spool
+        if self.has_moved_on():
+            raise DeposedError(f"{self.name} has let go of events since this process read it")
+        cause = f"{self._waiting_topic} no longer has the records that the last commit names"
+        raise DamagedStateError.of_waiting(self.name, cause)
+
+    def commit(self, payload: bytes, waiting: range) -> None:
+        self._check_may_learn()
+        if not self._claim:
+            self.rewind()
+            raise DeposedError(f"This process is not the learner of {self.name}")
+        last = self.waiting
+        vouched = without_spool(last, waiting)
+        if vouched is None:
+            if self._mirror.mirrored != last:
+                self.spool()
+            vouched = self._mirror.publish(waiting)
+        self.write(payload, vouched)
+        self._mirror.committed(last, vouched)
+
+    @property
+    def wants_snapshot(self) -> bool:
+        return self._is_cut_short or super().wants_snapshot
+
+    def snapshot(self, payload: bytes) -> None:
+        super().snapshot(payload)
+        self._is_cut_short = False
+
+    def close(self) -> None:
+        with self._opened:
+            if self._claim:
+                # The next learner will delete them, if the topic is out of reach or gone.
+                with suppress(UnreachableError, DamagedStateError):
+                    self._mirror.delete_unneeded()
+            self._leave_election()
+
+    @cached_property
+    def _waiting_partition(self) -> Partition:
+        lost = DamagedStateError.of_waiting
+        return self._open(self._waiting_topic, MAGIC, lost, self._keep_waiting_ms)
+
+    @cached_property
+    def _mirror(self) -> WaitingTopic:
+        mirror = WaitingTopic(self._waiting_partition, self.name)
+        self._opened.callback(mirror.close)
+        return mirror
+
+    def _open(
+        self,
+        topic: str,
+        magic: bytes,
+        lost: Callable[[str, str], StreamNBError],
+        keep_ms: int | None,
+    ) -> Partition:
+        try:
+            if self._may_learn:
+                ensure_topic(self._cluster, topic, 1, SETTINGS)
+            partition = Partition(self._cluster, topic, self._stop, partial(lost, self.name))
+        except MissingTopicError:
+            raise StreamNBError(
+                f"There is no state at {self.name}: the topic {topic} does not exist. Check the "
+                f"name, or make one with `stream-nb run SOURCE --state {self.name}`."
+            ) from None
+        self._opened.callback(partition.close)
+        first = partition.first_records()
+        if first and not any(raw.startswith(magic) for raw in first):
+            raise StreamNBError(
+                f"The topic {topic} holds records that are not a stream-nb state's. Name a topic "
+                "of the state's own; a new one will be created with the right settings."
+            )
+        if self._may_learn:
+            settings = patiently(partial(self._cluster.settings, topic), self._stop)
+            check_settings(topic, partition.partitions, settings, keep_ms)
+        return partition
+
+    def _keep_up(self) -> bool:
+        """A learner's chores. Returns whether it has still seen every commit."""
+        self._upkeep_due = time.monotonic() + UPKEEP_SECONDS
+        if self._chain is None:
+            return True
+        if self.has_moved_on():
+            return False
+        self._mirror.delete_unneeded()
+        if not self._is_cut_short and self._partition.start() > self._chain.needed_from:
+            # This process has the only copy now, so to stop would be to lose it.
+            logger.warning("Records of %s were deleted. Writing it again from memory", self.name)
+            self._is_cut_short = True
+        return True
+
+    def _step_down(self, successor: Owner) -> None:
+        self._claim = self.successor = None
+        if successor.group is None:
+            self._give_way_until = time.monotonic() + GIVE_WAY_SECONDS
+        elif successor.group == self.group:
+            # Only a fresh election allows another claim, so two can't keep voiding each other.
+            self._leave_election()
+        else:
+            raise StreamNBError(
+                f"A learner in the group {successor.group} has taken over {self.name}, and this "
+                f"one is in {self.group}. Give every run of one state the same --group."
+            )
+
+    def _is_giving_way(self) -> bool:
+        is_done = self._chain is not None and self._chain.owner_has_committed
+        return not is_done and time.monotonic() < self._give_way_until
+
+    def _leave_election(self) -> None:
+        if self._election:
+            self._election.close()
+            self._election = None
+
+    def _check_may_learn(self) -> None:
+        if not self._may_learn:
+            raise RuntimeError(f"{self.name} was opened only to be read")

@@ -1,0 +1,56 @@
+"""The settings that a state's topics are created with, and those that would lose state."""
+
+import logging
+from collections.abc import Mapping
+
+from stream_nb.errors import StreamNBError
+from stream_nb.state.records import PART_BYTES
+
+logger = logging.getLogger(__name__)
+
+_REQUIRED = {
+    "cleanup.policy": "delete",
+    "retention.ms": "-1",
+    "retention.bytes": "-1",
+    "unclean.leader.election.enable": "false",
+}
+_MESSAGE_BYTES = 1_048_588
+# The broker frees its disk a segment at a time, and by default a segment holds 1 GiB or a week.
+_SEGMENTS = {"segment.bytes": str(64 * 2**20), "segment.ms": str(4 * 3600 * 1000)}
+
+SETTINGS = _REQUIRED | _SEGMENTS | {"max.message.bytes": str(_MESSAGE_BYTES)}
+
+
+def check_settings(
+    topic: str, partitions: int, settings: Mapping[str, str], keep_ms: int | None = None
+) -> None:
+    """Refuse a topic that could lose records. With `keep_ms`, they need last only that long."""
+    needed = {
+        name: value for name, value in _REQUIRED.items() if settings.get(name, value) != value
+    }
+    if (
+        keep_ms is not None
+        and "retention.ms" in needed
+        and int(settings["retention.ms"]) >= keep_ms
+    ):
+        del needed["retention.ms"]
+        logger.warning(
+            "The topic %s has retention.ms=%s, so a pipeline that is quiet or stopped for longer "
+            "loses its waiting events. Set it to -1: stream-nb deletes what it no longer needs.",
+            topic,
+            settings["retention.ms"],
+        )
+    if int(settings.get("max.message.bytes", _MESSAGE_BYTES)) < PART_BYTES + 2**12:
+        needed["max.message.bytes"] = str(_MESSAGE_BYTES)
+    if partitions != 1:
+        raise StreamNBError(
+            f"The topic {topic} has {partitions} partitions, and a state needs exactly 1 to keep "
+            "its commits in order. Name a new topic, which will be created with the right settings."
+        )
+    if needed:
+        found = ", ".join(f"{name}={settings[name]}" for name in needed)
+        wanted = ", ".join(f"{name}={value}" for name, value in needed.items())
+        raise StreamNBError(
+            f"The topic {topic} has {found}, which could lose state. Set {wanted}, or name a new "
+            "topic, which will be created with the right settings."
+        )

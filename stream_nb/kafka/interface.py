@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from stream_nb.engine.records import Headers
-from stream_nb.errors import StreamNBError
+from stream_nb.kafka.errors import KafkaError
 
 EARLIEST = -2
 LATEST = -1
@@ -16,26 +16,12 @@ REQUEST_SECONDS = 8
 """How long a question to the cluster may take before it counts as unreachable."""
 SESSION_SECONDS = 8
 """How long a silent member keeps its partitions. Brokers allow no less than 6 by default."""
-
-
-class KafkaError(StreamNBError):
-    """Kafka refused something, and would again."""
-
-
-class UnreachableError(KafkaError):
-    """No answer came in time. Worth trying again: see `patiently`."""
-
-
-class MissingTopicError(KafkaError):
-    """The topic does not exist."""
-
-
-class OutOfRangeError(KafkaError):
-    """A reader's position is no longer, or not yet, in its partition."""
-
-
-class TooLargeError(KafkaError):
-    """A record is larger than its topic takes."""
+FETCH_BYTES = 16 * 2**20
+FETCH_WAIT_MS = 100
+"""Short, as a partition with a backlog can't be fetched while a fetch of idle ones waits."""
+LINGER_MS = 1
+LARGEST_WRITE = 64 * 2**20
+"""The clients' own limit, set high so that the topic's is the one that counts."""
 
 
 class TopicInfo(NamedTuple):
@@ -80,9 +66,6 @@ class Reader(Protocol):
         which may be an empty one. Never blocks.
         """
 
-    def ends(self) -> dict[int, int]:
-        """End offsets as last heard, for partitions that were fetched from. Never blocks."""
-
     def pause(self, partitions: Collection[int]) -> None:
         """Fetch from all but exactly these partitions."""
 
@@ -92,23 +75,30 @@ class Reader(Protocol):
 class Member(Reader, Protocol):
     """A reader whose partitions come from a consumer group. It joins while it is polled."""
 
-    def held(self) -> dict[int, int] | None:
-        """Its partitions, each with a number that changes whenever it is given anew, or None
-        before it has joined. A partition yields nothing until `seek` has placed it."""
+    def unplaced(self) -> set[int]:
+        """Partitions that it was given, which yield nothing until `seek` has placed them.
+        Those that it loses drop out of `positions`."""
 
-    def commit(self, offsets: Mapping[int, int]) -> None:
-        """Save the group's offsets in the background. A failure only means repeats later."""
+    def commit(self, offsets: Mapping[int, int], *, wait: bool = False) -> None:
+        """Save the group's offsets. A failure is not raised, as it only means repeats later."""
 
 
 class Writer(Protocol):
-    """Writes one topic, with acks=all and in order. For one thread at a time."""
+    """Writes a log: partition 0 of one topic, with acks=all and in order."""
 
     def append(self, values: Sequence[bytes], timeout: float) -> list[int | KafkaError]:
-        """Write to partition 0 and block for each record's offset, or its failure.
+        """Block for each record's offset, or its failure.
 
         UnreachableError stands for a record with no answer after `timeout` s. It may still land,
         even after a later one: close this writer and take a new one to make that unlikely.
         """
+
+    def close(self) -> None:
+        """Give up on whatever is not yet acknowledged."""
+
+
+class Sender(Protocol):
+    """Writes a stream to one topic, with acks=all. Keys go where Java's client would put them."""
 
     def send(
         self,
@@ -116,8 +106,8 @@ class Writer(Protocol):
         keys: Sequence[bytes | None],
         headers: Sequence[Headers | None],
     ) -> None:
-        """Queue records, which go where Java's client would put their keys. Never blocks for
-        long, so the caller bounds the queue. They are retried for as long as it takes."""
+        """Queue records without blocking, so the caller must bound the queue. While the broker is
+        down they are retried, for as long as it takes."""
 
     def flush(self, timeout: float) -> list[tuple[Outgoing, KafkaError]]:
         """Block until all that was sent is settled, and give the records that were refused.
@@ -168,5 +158,8 @@ class Cluster(Protocol):
 
     def writer(self, topic: str) -> Writer: ...
 
+    def sender(self, topic: str, batch_bytes: int) -> Sender:
+        """The topic must take `batch_bytes` at once, or small records are refused together."""
+
     def close(self) -> None:
-        """Close its readers, members and writers first."""
+        """Close what it has made first."""

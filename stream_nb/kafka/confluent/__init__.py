@@ -1,0 +1,1 @@
+"""The adapter for confluent-kafka, the fast client."""

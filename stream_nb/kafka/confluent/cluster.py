@@ -1,0 +1,166 @@
+"""Questions to the cluster, through confluent-kafka."""
+
+import time
+from collections.abc import Collection, Mapping
+from concurrent.futures import Future
+from typing import Any
+
+from confluent_kafka import (
+    ConsumerGroupTopicPartitions,
+    IsolationLevel,
+    KafkaException,
+    TopicCollection,
+    TopicPartition,
+)
+from confluent_kafka import KafkaError as Code
+from confluent_kafka.admin import (  # type: ignore[attr-defined]
+    AdminClient,
+    ConfigResource,
+    OffsetSpec,
+)
+from confluent_kafka.cimpl import NewTopic
+
+from stream_nb.kafka.confluent.clients import Clients, failure, translated
+from stream_nb.kafka.confluent.reader import ConfluentMember, ConfluentReader
+from stream_nb.kafka.confluent.writer import ConfluentSender, ConfluentWriter
+from stream_nb.kafka.errors import Attempt, UnreachableError, connection_error, security_fault
+from stream_nb.kafka.interface import (
+    REQUEST_SECONDS,
+    Member,
+    Reader,
+    Sender,
+    TopicInfo,
+    Writer,
+)
+
+_IN_TIME = {"request_timeout": REQUEST_SECONDS}
+# librdkafka fails a question at once while a leader or a coordinator is being chosen.
+_RETRY_SECONDS = 2
+
+
+class ConfluentCluster:
+    def __init__(self, servers: str, properties: Mapping[str, str]) -> None:
+        self.servers = servers
+        self._clients = Clients(servers, properties)
+        self._cause = ""
+        self._admin = self._clients.make(AdminClient, {"error_cb": self._hear})
+        answer = self._admin.describe_cluster(**_IN_TIME)
+        while not answer.done() and not security_fault(self._cause):
+            self._admin.poll(0.01)
+        if not answer.done() or answer.exception():
+            self.close()
+            raise connection_error(servers, self._cause or "no answer")
+
+    def describe(self, topic: str) -> TopicInfo:
+        (found,) = self._ask(
+            lambda: self._admin.describe_topics(TopicCollection([topic]), **_IN_TIME),
+            "describe",
+            topic,
+        )
+        halves = (
+            found.topic_id.get_most_significant_bits(),
+            found.topic_id.get_least_significant_bits(),
+        )
+        topic_id = "".join(f"{half % 2**64:016x}" for half in halves) if any(halves) else ""
+        return TopicInfo(topic_id, len(found.partitions))
+
+    def settings(self, topic: str) -> dict[str, str]:
+        (found,) = self._ask(
+            lambda: self._admin.describe_configs([ConfigResource("topic", topic)], **_IN_TIME),
+            "describe the settings of",
+            topic,
+        )
+        return {name: entry.value or "" for name, entry in found.items()}
+
+    def create(self, topic: str, partitions: int, settings: Mapping[str, str]) -> None:
+        wanted = [NewTopic(topic, partitions, config=dict(settings))]
+        error = self._admin.create_topics(wanted, **_IN_TIME)[topic].exception()
+        if error and error.args[0].code() != Code.TOPIC_ALREADY_EXISTS:
+            raise failure(error.args[0], Attempt(self.servers, "create", topic))
+
+    def offsets(self, topic: str, partitions: Collection[int], at: int) -> dict[int, int]:
+        spec = OffsetSpec.for_timestamp(at)  # EARLIEST and LATEST are the protocol's own times.
+        wanted = {TopicPartition(topic, partition): spec for partition in partitions}
+
+        def question() -> dict[Any, Future[Any]]:
+            committed = IsolationLevel.READ_COMMITTED
+            futures = self._admin.list_offsets(wanted, isolation_level=committed, **_IN_TIME)
+            return {place: futures[place] for place in wanted}
+
+        found = self._ask(question, "describe", topic)
+        return {place.partition: answer.offset for place, answer in zip(wanted, found, strict=True)}
+
+    def delete_below(self, topic: str, partition: int, offset: int) -> None:
+        wanted = [TopicPartition(topic, partition, offset)]
+        self._ask(
+            lambda: self._admin.delete_records(wanted, **_IN_TIME), "delete records of", topic
+        )
+
+    def group_offsets(self, group: str, topic: str, partitions: Collection[int]) -> dict[int, int]:
+        places = [TopicPartition(topic, partition) for partition in partitions]
+        wanted = [ConsumerGroupTopicPartitions(group, places)]
+        (found,) = self._ask(
+            lambda: self._admin.list_consumer_group_offsets(wanted, **_IN_TIME),
+            "read",
+            topic,
+            group,
+        )
+        _check(found, Attempt(self.servers, "read", topic, group))
+        return {at.partition: at.offset for at in found.topic_partitions if at.offset >= 0}
+
+    def set_group_offsets(self, group: str, topic: str, offsets: Mapping[int, int]) -> None:
+        places = [TopicPartition(topic, partition, at) for partition, at in offsets.items()]
+        wanted = [ConsumerGroupTopicPartitions(group, places)]
+        verb = "commit offsets of"
+        (found,) = self._ask(
+            lambda: self._admin.alter_consumer_group_offsets(wanted, **_IN_TIME), verb, topic, group
+        )
+        _check(found, Attempt(self.servers, verb, topic, group))
+
+    def reader(self, topic: str) -> Reader:
+        return ConfluentReader(self._clients, topic)
+
+    def member(self, topic: str, group: str) -> Member:
+        return ConfluentMember(self._clients, topic, group)
+
+    def writer(self, topic: str) -> Writer:
+        return ConfluentWriter(self._clients, topic)
+
+    def sender(self, topic: str, batch_bytes: int) -> Sender:
+        return ConfluentSender(self._clients, topic, batch_bytes)
+
+    def close(self) -> None:
+        self._admin = None  # It has no close, and goes with its last reference.
+
+    def _hear(self, error: Code) -> None:
+        if error.code() != Code._ALL_BROKERS_DOWN and not security_fault(self._cause):
+            self._cause = error.str()
+
+    def _ask(self, question: Any, verb: str, topic: str, group: str | None = None) -> list[Any]:
+        deadline = time.monotonic() + _RETRY_SECONDS
+        while True:
+            try:
+                with translated(Attempt(self.servers, verb, topic, group)):
+                    return self._answers(question())
+            except UnreachableError:
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(0.05)
+
+    def _answers(self, futures: Mapping[Any, Future[Any]]) -> list[Any]:
+        self._cause = ""
+        try:
+            return [future.result() for future in futures.values()]
+        except KafkaException as error:
+            self._admin.poll(0)
+            if error.args[0].code() == Code._TIMED_OUT and self._cause:
+                raise KafkaException(Code(Code._TIMED_OUT, self._cause)) from None
+            raise
+        finally:
+            self._admin.poll(0)  # Or its log lines pile up.
+
+
+def _check(answer: Any, attempt: Attempt) -> None:
+    for place in answer.topic_partitions:
+        if place.error:
+            raise failure(place.error, attempt)

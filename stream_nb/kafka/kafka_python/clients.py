@@ -1,0 +1,106 @@
+"""Makes kafka-python's clients, and turns their failures into ours."""
+
+import logging
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from kafka import errors as theirs
+
+from stream_nb.kafka import errors
+from stream_nb.kafka.interface import REQUEST_SECONDS
+from stream_nb.kafka.kafka_python.config import Config, translate
+
+_KINDS: dict[type[errors.KafkaError], tuple[type[Exception], ...]] = {
+    errors.MissingTopicError: (theirs.UnknownTopicOrPartitionError,),
+    errors.OutOfRangeError: (theirs.OffsetOutOfRangeError, theirs.LogTruncationError),
+    errors.TooLargeError: (theirs.MessageSizeTooLargeError, theirs.RecordListTooLargeError),
+    errors.DeniedError: (theirs.AuthorizationError, theirs.SaslAuthenticationFailedError),
+    errors.UnreachableError: (
+        theirs.RetriableError,
+        theirs.UnknownBrokerIdError,
+        theirs.OutOfOrderSequenceNumberError,
+        theirs.UnknownProducerIdError,
+    ),
+}
+
+
+class _Bootstraps(logging.Handler):
+    """Hears why connections failed, which kafka-python logs but leaves out of its exception."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.one_at_a_time = threading.Lock()
+        self.cause = ""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if str(record.msg).startswith("Bootstrap connection to") and isinstance(record.args, tuple):
+            self.cause = str(record.args[1])
+
+
+_bootstraps = _Bootstraps()
+_their_log = logging.getLogger("kafka")
+_their_log.addHandler(_bootstraps)
+# It logs every retry as an error. A program that wants that has set this logger's level.
+if _their_log.level == logging.NOTSET:
+    _their_log.setLevel(logging.WARNING)
+    _their_log.propagate = False
+
+
+def failure(error: BaseException, attempt: errors.Attempt) -> errors.KafkaError:
+    kinds = (kind for kind, classes in _KINDS.items() if isinstance(error, classes))
+    return attempt.failure(next(kinds, errors.KafkaError), str(error))
+
+
+@contextmanager
+def translated(attempt: errors.Attempt) -> Iterator[None]:
+    try:
+        yield
+    except theirs.KafkaError as error:
+        raise failure(error, attempt) from None
+
+
+class Clients:
+    """Makes clients for one cluster. The user's settings win over the defaults given."""
+
+    def __init__(self, servers: str, properties: Mapping[str, str]) -> None:
+        self.servers = servers
+        self._config = translate(properties)
+
+    def make(self, kind: Any, **defaults: Any) -> Any:
+        config: Config = {
+            "bootstrap_servers": self.servers.split(","),
+            "client_id": "stream-nb",
+            "reconnect_backoff_max_ms": 1000,
+            "allow_auto_create_topics": False,
+            "metrics_enabled": False,
+            **defaults,
+            **self._config,
+        }
+        config = {name: value for name, value in config.items() if name in kind.DEFAULT_CONFIG}
+        # A wrong password is retried until time is up, so the first try is a short one.
+        try:
+            return self._bootstrap(kind, config, 1)
+        except errors.UnreachableError:
+            return self._bootstrap(kind, config, REQUEST_SECONDS - 1)
+
+    def _bootstrap(self, kind: Any, config: Config, seconds: float) -> Any:
+        networks = []
+
+        def network(**settings: Any) -> Any:
+            networks.append(kind.DEFAULT_CONFIG["kafka_client"](**settings))
+            return networks[-1]
+
+        with _bootstraps.one_at_a_time:
+            _bootstraps.cause = "no answer"
+            try:
+                return kind(**config, bootstrap_timeout_ms=seconds * 1000, kafka_client=network)
+            except (theirs.KafkaError, ValueError) as error:
+                for made in networks:  # A constructor that fails leaves its thread running.
+                    made.close()
+                if isinstance(error, theirs.RetriableError):
+                    raise errors.connection_error(self.servers, _bootstraps.cause) from None
+                raise errors.KafkaError(
+                    f"Can't connect to Kafka at {self.servers} with these settings: {error}"
+                ) from None

@@ -1,0 +1,134 @@
+"""Turns `client.properties` into kafka-python's arguments."""
+
+import ssl
+import tempfile
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from stream_nb.kafka.properties import PASSWORD_MECHANISMS, cannot_honour
+
+Config = dict[str, Any]
+
+
+def _one_of(*choices: str) -> Callable[[str], str]:
+    return lambda value: choices[choices.index(value.lower())]
+
+
+def _codec(value: str) -> str | None:
+    codec = _one_of("none", "gzip", "snappy", "lz4", "zstd")(value)
+    return None if codec == "none" else codec
+
+
+_RENAMED = {
+    "sasl.username": "sasl_plain_username",
+    "sasl.password": "sasl_plain_password",
+    "fetch.wait.max.ms": "fetch_max_wait_ms",
+}
+_PARSERS: dict[str, Callable[[str], Any]] = {
+    "security.protocol": str,
+    "sasl.mechanism": str,
+    "sasl.username": str,
+    "sasl.password": lambda secret: secret,
+    "client.id": str,
+    "client.rack": str,
+    "client.dns.lookup": _one_of("use_all_dns_ips", "resolve_canonical_bootstrap_servers_only"),
+    "compression.type": _codec,
+    "batch.size": int,
+    "connections.max.idle.ms": int,
+    "fetch.max.bytes": int,
+    "fetch.min.bytes": int,
+    "fetch.wait.max.ms": int,
+    "heartbeat.interval.ms": int,
+    "linger.ms": float,
+    "max.partition.fetch.bytes": int,
+    "max.poll.interval.ms": int,
+    "metadata.max.age.ms": int,
+    "reconnect.backoff.max.ms": int,
+    "reconnect.backoff.ms": int,
+    "request.timeout.ms": int,
+    "retry.backoff.ms": int,
+    "session.timeout.ms": int,
+}
+_TRY_CONFLUENT = "Remove it, or see whether --client confluent takes it."
+
+
+def translate(properties: Mapping[str, str]) -> Config:
+    """Arguments for all three of kafka-python's classes, each of which takes only some."""
+    settings = dict(properties)
+    config: Config = {}
+    if "SSL" in settings.get("security.protocol", ""):
+        config["ssl_context"] = _tls_context(settings)
+    if settings.get("sasl.mechanism", "PLAIN") not in PASSWORD_MECHANISMS:
+        known = ", ".join(PASSWORD_MECHANISMS)
+        raise cannot_honour(
+            "sasl.mechanism", f"kafka-python is used with {known}. {_TRY_CONFLUENT}"
+        )
+    if unknown := sorted(settings.keys() - _PARSERS.keys()):
+        raise cannot_honour(
+            ", ".join(unknown), f"kafka-python has no such setting. {_TRY_CONFLUENT}"
+        )
+    for name, value in settings.items():
+        try:
+            config[_RENAMED.get(name, name.replace(".", "_"))] = _PARSERS[name](value)
+        except ValueError:
+            raise cannot_honour(name, f"{value!r} is not one of its values.") from None
+    return config
+
+
+def _tls_context(settings: dict[str, str]) -> ssl.SSLContext:
+    """Takes the settings that it honours out of `settings`."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.minimum_version = ssl.TLSVersion.TLSv1_2
+    verify = _switch(settings, "enable.ssl.certificate.verification", on="true", off="false")
+    check_host = _switch(settings, "ssl.endpoint.identification.algorithm", on="https", off="none")
+    context.check_hostname = verify and check_host
+    context.verify_mode = ssl.CERT_REQUIRED if verify else ssl.CERT_NONE
+    try:
+        _trust(context, settings.pop("ssl.ca.location", "probe"), settings.pop("ssl.ca.pem", None))
+    except OSError as error:
+        raise cannot_honour(
+            "ssl.ca.location", f"it must hold PEM certificates ({error})."
+        ) from None
+    try:
+        _identify(context, settings)
+    except OSError as error:
+        raise cannot_honour(
+            "ssl.certificate.location and ssl.key.location",
+            f"they must be a PEM certificate and its key, opened by ssl.key.password ({error}).",
+        ) from None
+    return context
+
+
+def _switch(settings: dict[str, str], name: str, *, on: str, off: str) -> bool:
+    value = settings.pop(name, on).lower()
+    if value not in (on, off):
+        raise cannot_honour(name, f"it must be {on} or {off}.")
+    return value == on
+
+
+def _trust(context: ssl.SSLContext, location: str, pem: str | None) -> None:
+    if pem:
+        context.load_verify_locations(cadata=pem)
+    if Path(location).is_dir():
+        context.load_verify_locations(capath=location)
+    elif location != "probe":
+        context.load_verify_locations(cafile=location)
+    elif not pem:
+        context.load_default_certs()
+
+
+def _identify(context: ssl.SSLContext, settings: dict[str, str]) -> None:
+    password = settings.pop("ssl.key.password", "")  # With None, OpenSSL would prompt for it.
+    # OpenSSL takes a key only from a file, so an inline one is briefly in a private folder.
+    with tempfile.TemporaryDirectory() as folder:
+        files = []
+        for part in ("certificate", "key"):
+            file = settings.pop(f"ssl.{part}.location", None)
+            if not file and (pem := settings.pop(f"ssl.{part}.pem", None)):
+                file = f"{folder}/{part}"
+                Path(file).write_text(pem)
+            files.append(file)
+        certificate, key = files
+        if certificate or key:
+            context.load_cert_chain(certificate or str(key), key, password)

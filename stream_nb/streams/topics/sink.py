@@ -1,0 +1,159 @@
+"""A topic as a sink."""
+
+import logging
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, closing, suppress
+from typing import Any
+
+import msgspec
+
+from stream_nb.engine.records import Headers
+from stream_nb.kafka import (
+    DeniedError,
+    KafkaError,
+    KafkaOptions,
+    Outgoing,
+    TooLargeError,
+    TopicAddress,
+    UnreachableError,
+    connect,
+    ensure_topic,
+    patiently,
+)
+from stream_nb.kafka.interface import LARGEST_WRITE
+from stream_nb.streams.base import Position
+from stream_nb.streams.topics.fitting import FRAMING_BYTES, cut_to_fit, size_of
+
+log = logging.getLogger(__name__)
+
+UNACKNOWLEDGED_BYTES = 64 * 2**20
+_RECORD_OVERHEAD = 400  # About what a client spends on a record, besides its bytes.
+_BATCH_BYTES = 256 * 2**10
+_USUAL_LIMIT = 2**20
+_LEAST_LIMIT = 256
+_FLUSH_SECONDS = 5
+
+
+class TopicSink:
+    """Writes JSON records, creating the topic with `partitions` partitions if it is missing.
+
+    A prediction that is too large for the topic is cut, or it would stop every restart at the
+    same event. With `cut=False`, as for events, such a record is an error.
+    """
+
+    def __init__(
+        self,
+        address: TopicAddress,
+        kafka: KafkaOptions,
+        *,
+        partitions: int,
+        cut: bool = True,
+        stop: threading.Event | None = None,
+    ) -> None:
+        self.name = f"kafka:{address.topic}"
+        self._topic, self._cut, self._stop = address.topic, cut, stop
+        self._encode = msgspec.json.Encoder().encode
+        self._unacknowledged = 0
+        self._warned = False
+        with ExitStack() as on_failure:
+            self._cluster = on_failure.enter_context(closing(connect(address, kafka)))
+            ensure_topic(self._cluster, self._topic, partitions, {})
+            self._limit = min(self._topic_limit(), LARGEST_WRITE)
+            self._open_sender()
+            on_failure.pop_all()
+
+    def seek(self, position: Position | None) -> None:
+        """Nothing can be taken off a topic, so repeats stay. They share their `source`."""
+
+    def write(
+        self,
+        records: Sequence[Mapping[str, Any]],
+        keys: Sequence[bytes | None] | None = None,
+        headers: Sequence[Headers | None] | None = None,
+    ) -> None:
+        if not records:
+            return
+        nothing = [None] * len(records)
+        self._send(list(map(self._encode, records)), keys or nothing, headers or nothing)
+        if self._unacknowledged > UNACKNOWLEDGED_BYTES:
+            self.flush()
+
+    def flush(self) -> Position:
+        while self._unacknowledged:
+            refused = patiently(self._settle, self._stop)
+            self._unacknowledged = 0
+            if refused:
+                self._recover([error for _, error in refused])
+                self._send(*zip(*(record for record, _ in refused), strict=True))
+        return {}
+
+    def close(self) -> None:
+        self._sender.close()
+        self._cluster.close()
+
+    def _topic_limit(self) -> int:
+        with suppress(DeniedError, KeyError):
+            return int(self._cluster.settings(self._topic)["max.message.bytes"])
+        return LARGEST_WRITE  # Writing is all the right that is needed: refusals will tell.
+
+    def _open_sender(self) -> None:
+        self._sender = self._cluster.sender(self._topic, min(self._limit // 2, _BATCH_BYTES))
+
+    def _send(
+        self,
+        values: Sequence[bytes],
+        keys: Sequence[bytes | None],
+        headers: Sequence[Headers | None],
+    ) -> None:
+        sizes = list(map(len, values))
+        extras = sum(map(len, filter(None, keys)))
+        if any(headers):
+            extras += size_of(
+                Outgoing(b"", None, [pair for some in headers for pair in some or ()])
+            )
+        if FRAMING_BYTES + max(sizes) + extras > self._limit:
+            fitted = map(self._fitted, map(Outgoing, values, keys, headers))
+            values, keys, headers = zip(*fitted, strict=True)
+        self._sender.send(values, keys, headers)
+        self._unacknowledged += sum(sizes) + extras + _RECORD_OVERHEAD * len(sizes)
+
+    def _fitted(self, record: Outgoing) -> Outgoing:
+        size = size_of(record)
+        if size <= self._limit:
+            return record
+        problem = (
+            f"A record of {size:,} bytes is too large for topic {self._topic!r}, which takes "
+            f"{self._limit:,}. Raise the topic's max.message.bytes."
+        )
+        if not self._cut or size_of(record := cut_to_fit(record, self._limit)) > self._limit:
+            raise TooLargeError(problem)
+        if not self._warned:
+            log.warning('%s Until then such records are cut, and marked "truncated".', problem)
+            self._warned = True
+        return record
+
+    def _settle(self) -> list[tuple[Outgoing, KafkaError]]:
+        try:
+            return self._sender.flush(_FLUSH_SECONDS)
+        except UnreachableError:
+            if not (self._stop and self._stop.is_set()):
+                self._cluster.describe(self._topic)  # A deleted topic would be waited for for ever.
+            raise
+
+    def _recover(self, errors: list[KafkaError]) -> None:
+        """Get ready to send refused records again, or raise if that would not help."""
+        for error in errors:
+            if not isinstance(error, TooLargeError | UnreachableError):
+                raise error
+        if any(isinstance(error, TooLargeError) for error in errors):
+            # The limit was lowered, or can't be read and has to be felt for.
+            guess = _USUAL_LIMIT if self._limit > _USUAL_LIMIT else self._limit // 2
+            told = patiently(self._topic_limit, self._stop)
+            self._limit = told if told < self._limit else guess
+            if self._limit < _LEAST_LIMIT:
+                raise errors[0]
+        elif self._stop and self._stop.is_set():
+            raise errors[0]
+        self._sender.close()  # A refusal breaks its sequence numbers.
+        patiently(self._open_sender, self._stop)

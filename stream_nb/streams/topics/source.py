@@ -1,0 +1,83 @@
+"""A learner's source: every partition of a topic, from positions that its state keeps."""
+
+import logging
+import threading
+from collections.abc import Collection
+from contextlib import closing
+
+from stream_nb.kafka import EARLIEST, LATEST, KafkaOptions, TopicAddress, patiently
+from stream_nb.streams.base import Position, ReadOptions
+from stream_nb.streams.topics.reading import TopicReading, saved_offsets
+from stream_nb.streams.topics.start import offsets_at, parse_start
+
+log = logging.getLogger(__name__)
+
+
+class TopicSource(TopicReading):
+    """Gives a backlog in timestamp order, which late labels are joined by.
+
+    It joins no group. `group` only gets a copy of the committed offsets, for lag monitors.
+    """
+
+    def __init__(
+        self,
+        address: TopicAddress,
+        kafka: KafkaOptions,
+        options: ReadOptions,
+        *,
+        start: str = "earliest",
+        until_end: bool = False,
+        group: str | None = None,
+        stop: threading.Event | None = None,
+    ) -> None:
+        super().__init__(address, kafka, options, start, until_end, stop)
+        self._group = group
+
+    def seek(self, position: Position | None) -> None:
+        patiently(lambda: self._seek(position), self._stop)
+
+    def position_at(self, where: str, saved: Position | None = None) -> Position:
+        """The position at "earliest", "latest" or a time.
+
+        If retention has overtaken `saved`, "earliest" only steps over what is gone. Rewinding
+        the other partitions too would have their events learned twice.
+        """
+        start = parse_start(where)
+        offsets = offsets_at(self._cluster, self._topic, self.partition_count, start)
+        if start == EARLIEST and saved and saved["topic_id"] == self._topic_id:
+            reached, ends = saved_offsets(saved), self._offsets(LATEST)
+            if any(reached.get(partition, 0) < first for partition, first in offsets.items()):
+                offsets |= {p: at for p, at in reached.items() if offsets[p] <= at <= ends[p]}
+        return self._as_position(offsets)
+
+    def committed(self, position: Position) -> None:
+        if self._group and self._next:
+            self._watch.mirror(self._group, saved_offsets(position))
+
+    def _seek(self, position: Position | None) -> None:
+        self.partition_count = self._cluster.describe(self._topic).partitions
+        if position is None:
+            offsets = offsets_at(self._cluster, self._topic, self.partition_count, self._start)
+        elif position["topic_id"] != self._topic_id:
+            raise self._replaced()
+        else:
+            offsets = dict.fromkeys(range(self.partition_count), 0) | saved_offsets(position)
+            self._check(offsets)
+        self._begin(self._final or self._offsets(LATEST))
+        self._reader = self._opened.enter_context(closing(self._cluster.reader(self._topic)))
+        self._reader.seek(offsets)
+        self._next = offsets
+
+    def _take_up_partitions(self) -> None:
+        if added := dict.fromkeys(self._ends().keys() - self._next.keys(), 0):
+            self._reader.seek(added)
+            self._next |= added
+            self.partition_count = len(self._next)
+            log.info("Topic %r now has %d partitions.", self._topic, self.partition_count)
+
+    def _awaited(self) -> Collection[int]:
+        ends = self._ends()
+        return [part for part, at in self._reader.positions().items() if at < ends.get(part, 0)]
+
+    def _cure(self) -> str:
+        return f"To go on with what is there, run: stream-nb seek STATE {self._address} earliest"

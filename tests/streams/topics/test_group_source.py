@@ -1,0 +1,98 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from stream_nb.errors import StreamNBError
+from tests.broker.topic import eventually
+from tests.streams.topics.events import numbered, read_numbers
+
+
+def held(tagger):
+    return tagger.position()["offsets"].keys()
+
+
+def test_only_acknowledged_records_are_committed(new_topic, tagger_of):
+    topic = new_topic()
+    topic.produce(numbered(10))
+    first = tagger_of(topic)
+    read_numbers(first, 4)
+    first.committed(first.position())
+    read_numbers(first, 6)
+    first.close()
+    assert topic.group_offsets(topic.name) == {0: 4}
+    assert read_numbers(tagger_of(topic, until_end=True)) == list(range(4, 10))
+
+
+def test_a_rebalance_hands_on_what_was_read_but_not_acknowledged(new_topic, tagger_of):
+    topic = new_topic(4)
+    topic.produce(numbered(40))
+    first = tagger_of(topic)
+    read_numbers(first, 40)
+    second, repeated = tagger_of(topic), []
+
+    def shared():
+        assert len(first.read(100, 0.05)) == 0  # It goes on where it was in what it keeps.
+        repeated.extend(event["n"] for event in second.read(100, 0.05).values)
+        return len(repeated) == 20
+
+    eventually(shared)
+    assert len(held(first)) == len(held(second)) == 2
+    assert {str(number % 4) for number in repeated} == held(second)
+    second.close()
+    assert sorted(read_numbers(first, 20)) == sorted(repeated)
+    assert set(topic.group_offsets(topic.name).values()) == {0}
+
+
+def test_a_group_ends_together_with_every_record_read(new_topic, tagger_of):
+    topic = new_topic(6)
+    topic.produce(numbered(600))
+
+    def tag(tagger):
+        numbers = []
+
+        def step():
+            numbers.extend(event["n"] for event in tagger.read(5, 0.05).values)
+            tagger.committed(tagger.position())
+            return tagger.finished
+
+        eventually(step)
+        tagger.close()
+        return numbers
+
+    with ThreadPoolExecutor() as pool:
+        shares = list(pool.map(tag, [tagger_of(topic, until_end=True) for _ in range(3)]))
+    assert {number for share in shares for number in share} == set(range(600))
+    assert topic.group_offsets(topic.name) == dict.fromkeys(range(6), 100)
+    assert tagger_of(topic, until_end=True).finished
+
+
+def test_latest_is_fixed_by_the_first_member(new_topic, tagger_of):
+    topic = new_topic()
+    topic.produce(numbered(3))
+    first = tagger_of(topic, start="latest")
+    eventually(lambda: len(first.read(10, 0.05)) == 0 and held(first))
+    first.close()
+    topic.produce(numbered(3, 5))
+    assert read_numbers(tagger_of(topic, start="latest", until_end=True)) == [3, 4]
+
+
+def test_group_offsets_behind_retention_stop_a_tagger(new_topic, tagger_of):
+    topic = new_topic()
+    topic.produce(numbered(10))
+    first = tagger_of(topic)
+    read_numbers(first, 2)
+    first.committed(first.position())
+    first.close()
+    topic.delete_below(7)
+    with pytest.raises(StreamNBError, match=r"^5 records .* are gone.*--reset-offsets"):
+        read_numbers(tagger_of(topic), 1)
+
+
+@pytest.mark.soak
+def test_partitions_added_later_are_shared_out(new_topic, tagger_of):
+    topic = new_topic()
+    tagger = tagger_of(topic, start="latest")
+    eventually(lambda: len(tagger.read(10, 0.05)) == 0 and held(tagger))
+    topic.grow(2)
+    topic.produce(numbered(4))
+    assert sorted(read_numbers(tagger, 4)) == [0, 1, 2, 3]

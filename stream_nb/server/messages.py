@@ -1,0 +1,90 @@
+"""Events in, JSON out."""
+
+import asyncio
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+
+from stream_nb.engine.records import Unreadable
+from stream_nb.limits import MAX_RECORD_BYTES
+from stream_nb.pipeline.service import NotReadyError
+from stream_nb.streams.decoding import decode_records
+
+MAX_EVENTS = 100_000
+MAX_EXPLAINED = 1_000
+
+_SMALL_BYTES = 2**15
+_SMALL_EVENTS = 128
+_HEADERS = ((b"cache-control", b"no-store"), (b"x-content-type-options", b"nosniff"))
+
+
+@dataclass(slots=True)
+class Body:
+    """An event or a list of them."""
+
+    events: list[Any]
+    is_list: bool
+    is_small: bool
+    """Whether the work is shorter than handing it to a thread."""
+
+    def reply(self, answers: list[Any]) -> Response:
+        return json_response(answers if self.is_list else answers[0])
+
+
+async def read_events(request: Request, most: int) -> Body:
+    """The body is JSON whatever its Content-Type says, so that a plain `curl -d` works."""
+    raw = await _read(request)
+    is_small = len(raw) <= _SMALL_BYTES
+    (value,) = decode_records([raw]) if is_small else await asyncio.to_thread(decode_records, [raw])
+    if isinstance(value, Unreadable):
+        raise HTTPException(400, f"The body can't be read: {value.cause}.")
+    if not isinstance(value, list):
+        return Body([value], False, is_small)
+    if len(value) > most:
+        raise HTTPException(
+            413, f"The list has {len(value):,} events, over the limit of {most:,}. Split it."
+        )
+    return Body(value, True, is_small and len(value) <= _SMALL_EVENTS)
+
+
+def json_response(
+    content: Any, status: int = 200, headers: Mapping[str, str] | None = None
+) -> Response:
+    response = Response(msgspec.json.encode(content), status, headers, "application/json")
+    response.raw_headers += _HEADERS
+    return response
+
+
+def error_response(error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return json_response({"error": error.detail}, error.status_code, error.headers)
+    if isinstance(error, NotReadyError):
+        return json_response({"error": str(error)}, 503, {"Retry-After": "1"})
+    return json_response({"error": str(error)}, 422)
+
+
+async def _read(request: Request) -> bytes:
+    _check_size(int(request.headers.get("content-length", 0)))
+    chunks, size = [], 0
+    try:
+        async for chunk in request.stream():
+            size += len(chunk)
+            _check_size(size)
+            chunks.append(chunk)
+    except ClientDisconnect:
+        raise HTTPException(400, "The connection closed before the body ended.") from None
+    return b"".join(chunks)
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_RECORD_BYTES:
+        raise HTTPException(
+            413,
+            f"The body is larger than the limit of {MAX_RECORD_BYTES >> 20} MiB. Shorten the"
+            " event, or split the list.",
+        )

@@ -79,8 +79,8 @@ class Chain:
         elif part.kind is Kind.LOSS:
             if not self.has_content:
                 self.lose(
-                    "its topic was deleted but its waiting topic was not (delete both to start "
-                    "afresh under this name)"
+                    f"it was deleted, though {self._name}-waiting was not (to start afresh under "
+                    "this name, delete both)"
                 )
         elif self.head is None:
             pass

@@ -43,6 +43,7 @@ class Partition:
         self,
         cluster: Cluster,
         topic: str,
+        topic_id: str,
         stop: threading.Event | None,
         lost: Callable[[str], StreamNBError],
     ) -> None:
@@ -50,7 +51,7 @@ class Partition:
         self._cluster = cluster
         self._stop = stop
         self._lost = lost
-        self._id, self.partitions = patiently(partial(cluster.describe, topic), stop)
+        self._id = topic_id
         self._identified = time.monotonic()
         self._reader: Reader | None = None
         self._position: int | None = None
@@ -177,13 +178,22 @@ class Partition:
         return patiently(attempt, self._stop)
 
     def _identify(self) -> None:
-        try:
-            found = self._cluster.describe(self.topic).id
-        except MissingTopicError:
-            raise self._lost(f"the topic {self.topic} was deleted") from None
+        found = self._present_id()
+        if found is None:
+            # A broker may be a moment behind the one that created the topic.
+            time.sleep(POLL_SECONDS)
+            found = self._present_id()
+        if found is None:
+            raise self._lost(f"the topic {self.topic} was deleted")
         if found != self._id:
             raise self._lost(f"the topic {self.topic} was deleted and created again")
         self._identified = time.monotonic()
+
+    def _present_id(self) -> str | None:
+        try:
+            return self._cluster.describe(self.topic).id
+        except MissingTopicError:
+            return None
 
     def _close_writer(self) -> None:
         if self._writer:

@@ -14,6 +14,7 @@ from stream_nb.kafka import (
     KafkaOptions,
     MissingTopicError,
     TopicAddress,
+    TopicInfo,
     UnreachableError,
     connect,
     ensure_topic,
@@ -150,15 +151,8 @@ class TopicState(CommitLog):
         lost: Callable[[str, str], StreamNBError],
         keep_ms: int | None,
     ) -> Partition:
-        try:
-            if self._may_learn:
-                ensure_topic(self._cluster, topic, 1, SETTINGS)
-            partition = Partition(self._cluster, topic, self._stop, partial(lost, self.name))
-        except MissingTopicError:
-            raise StreamNBError(
-                f"There is no state at {self.name}: the topic {topic} does not exist. Check the "
-                f"name, or make one with `stream-nb run SOURCE --state {self.name}`."
-            ) from None
+        info = self._find(topic)
+        partition = Partition(self._cluster, topic, info.id, self._stop, partial(lost, self.name))
         self._opened.callback(partition.close)
         first = partition.first_records()
         if first and not any(raw.startswith(magic) for raw in first):
@@ -168,8 +162,19 @@ class TopicState(CommitLog):
             )
         if self._may_learn:
             settings = patiently(partial(self._cluster.settings, topic), self._stop)
-            check_settings(topic, partition.partitions, settings, keep_ms)
+            check_settings(topic, info.partitions, settings, keep_ms)
         return partition
+
+    def _find(self, topic: str) -> TopicInfo:
+        if self._may_learn:
+            return ensure_topic(self._cluster, topic, 1, SETTINGS)
+        try:
+            return self._cluster.describe(topic)
+        except MissingTopicError:
+            raise StreamNBError(
+                f"There is no state at {self.name}: the topic {topic} does not exist. Check the "
+                f"name, or make one with `stream-nb run SOURCE --state {self.name}`."
+            ) from None
 
     def _keep_up(self) -> bool:
         """A learner's chores. Returns whether it has still seen every commit."""

@@ -37,16 +37,14 @@ def test_a_standby_keeps_warm_and_takes_over_when_the_learner_leaves(state, topi
         time.sleep(0.05)
         assert learner.lead(), "a standby that joins must not depose the learner"
         assert not standby.lead()
-        learner.commit(b"", range(0)) if count < 20 else wait_with(
-            learner, b"0123456789", count - 20
-        )
+        wait_with(learner, b"0123456789", start=count)
         assert len(entries(standby)) == 1
     # What follows can't come from the topic any more, so the standby must have it already.
     waiting = Topic(broker.address, f"{topic.name}-waiting")
     waiting.delete_below(waiting.records()[-1].offset)
     learner.close()
-    assert leading(standby).spool().read(9, 100) == b"9" + b"0123456789" * 9
-    wait_with(standby, b"more", start=9)
+    assert leading(standby).spool().read(29, 999) == b"9" + b"0123456789" * 27
+    wait_with(standby, b"more", start=29)
 
 
 def test_a_stalled_learners_late_writes_are_void_for_everyone(state):

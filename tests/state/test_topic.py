@@ -6,6 +6,7 @@ import pytest
 
 from stream_nb.errors import StreamNBError
 from stream_nb.kafka import KafkaOptions, TopicAddress, connect
+from stream_nb.state import partition
 from stream_nb.state import topic as module
 from stream_nb.state.base import DamagedStateError, DeposedError
 from stream_nb.state.topic_settings import SETTINGS, check_settings
@@ -88,7 +89,10 @@ def test_lost_records_stop_it_until_a_backup_is_restored(state, topic):
 
 
 @pytest.mark.parametrize("is_recreated", [False, True])
-def test_a_deleted_topic_stops_everyone_and_does_not_pass_for_new(state, topic, is_recreated):
+def test_a_deleted_topic_stops_everyone_and_does_not_pass_for_new(
+    state, topic, is_recreated, monkeypatch
+):
+    monkeypatch.setattr(partition, "WRITE_SECONDS", 1)
     learner = seized(state())
     learner.commit(b"whole", range(0))
     follower = state(create=False)

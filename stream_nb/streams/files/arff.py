@@ -61,9 +61,6 @@ class ArffTable(Table):
             return f"a sparse row is {{INDEX VALUE, ...}}, with indexes below {len(self._omitted)}"
         return _Sparse(cell for match in matches for cell in (match[1], _unquoted(match[2])))
 
-    def _is_short(self, line: str) -> bool:
-        return isinstance(self._row(line.strip()), str)
-
     def _events(self, rows: Sequence[list[str]]) -> list[Any]:
         return self.columns.events(
             [self._spread(row) if type(row) is _Sparse else row for row in rows]

@@ -11,19 +11,24 @@ from typing import Any, Literal
 from stream_nb.errors import StreamNBError
 from stream_nb.limits import MAX_FIELDS
 from stream_nb.streams.base import ReadOptions
-from stream_nb.streams.files.numbers import MISSING, parse_number, plain_numbers
+from stream_nb.streams.files.numbers import ERRORS, MISSING, parse_number, plain_numbers
 
 log = logging.getLogger(__name__)
 
-CellKind = Literal["string", "number", "boolean", "open"]
-"""An open column was empty in the head of the file, so each cell speaks for itself."""
+CellKind = Literal["string", "number", "boolean", "name", "numeral", "open"]
+"""Labels and ids are names, or numerals if they are digits: both stay strings.
+An open column was empty in the head of the file, so each cell speaks for itself."""
 
 _BOOLEANS = {"true": True, "false": False}
 _EMPTY_AS_NONE: dict[str, str | None] = {"": None}
 _CODE = re.compile(r"0\d+|\d{16,}|\+\d{8,}")
-_CODE_COLUMN = re.compile(
-    r"(?:.*[ _.-])?(?:zip|postal|post(?=.?code)|plz|phone)(?:.?(?:code|number))?"
+_STRING_COLUMN = re.compile(
+    r"text|message|subject|comment|(?:.*[ _.-])?(?:zip|postal|postcode|plz|phone).?(?:code|number)?"
 )
+_NO_IDENTITY = dict.fromkeys(
+    ("", "?", "NaN", "nan", "NULL", "\\N", "<NA>", *map(str.upper, ERRORS))
+)
+"""What exports write for no label or no id. NA could be a class, such as North America."""
 _STRAY_SHARE = 0.1
 _BATCH_CELLS = 2**19
 
@@ -84,7 +89,7 @@ class Columns:
         self._shown = shown
         self.batch_limit = max(1, _BATCH_CELLS // len(columns))
         last = columns[-1]
-        self.ends_with_text = last.kind == "string" and last.name not in self._absent_if_empty
+        self.ends_with_text = last.kind == "string"
 
     def events(self, rows: Sequence[Sequence[str]]) -> list[Any]:
         """Every row must have one cell for each column."""
@@ -100,12 +105,30 @@ class Columns:
                         del event[name]
         return events
 
+    def are_units(self, cells: Sequence[str]) -> bool:
+        """Whether a row gives units, such as kg, for number columns and nothing else."""
+        filled = [
+            (column, cell.strip())
+            for column, cell in zip(self._columns, cells, strict=True)
+            if cell.strip(" -")
+        ]
+        return all(
+            column.kind == "number"
+            and cell.lower() not in MISSING
+            and not re.search(r"(?<![a-z])\d", cell)
+            for column, cell in filled
+        )
+
     def _values(self, column: Column, cells: Sequence[str]) -> Sequence[Any]:
         if column.kind == "number" and (numbers := plain_numbers(cells, self._marks[0])):
             return numbers
         cells = list(map(str.strip, cells))
         if column.kind == "string":
             return cells if all(cells) else list(map(_EMPTY_AS_NONE.get, cells, cells))
+        if column.kind == "name":
+            return list(map(_NO_IDENTITY.get, cells, cells))
+        if column.kind == "numeral":
+            return [None if cell.lower() in MISSING else cell for cell in cells]
         distinct = {cell: self._value(column, cell) for cell in dict.fromkeys(cells)}
         return list(map(distinct.__getitem__, cells))
 
@@ -159,7 +182,9 @@ def settle_columns(
 
 def _kind(name: str, cells: list[str], options: ReadOptions) -> CellKind:
     given = options.fields.get(name)
-    if name in (options.label, options.id) or given == "text":
+    if name in (options.label, options.id):
+        return "numeral" if len(set(cells)) > 1 and plain_numbers(cells, ".") else "name"
+    if given == "text":
         return "string"
     if given == "number":
         return "number"
@@ -167,7 +192,7 @@ def _kind(name: str, cells: list[str], options: ReadOptions) -> CellKind:
         return "open"
     if all(cell.lower() in _BOOLEANS for cell in cells):
         return "boolean"
-    if given == "category" or _CODE_COLUMN.fullmatch(name.lower()):
+    if given == "category" or _STRING_COLUMN.fullmatch(name.lower()):
         return "string"
     return "number" if _are_numbers(cells) else "string"
 

@@ -17,6 +17,7 @@ from typing import cast
 from stream_nb.errors import StreamNBError
 
 CHUNK_BYTES = 2**20
+QUIET_SECONDS = 1.0
 
 Chunks = Iterator[bytes]
 """An empty chunk means that a pipe had nothing by the deadline."""
@@ -47,12 +48,12 @@ class Content:
         self.chunks = self._read()
         return True
 
-    def seconds_since_written(self) -> float:
-        return time.time() - os.fstat(self._stream.fileno()).st_mtime
-
-    def has_grown(self) -> bool:
-        """Whether the file holds more than was read."""
-        return os.fstat(self._stream.fileno()).st_size > self._stream.tell()
+    def is_at_rest(self) -> bool:
+        """Whether all is read and nobody is writing. Waits a moment if the file is that new."""
+        age = time.time() - os.fstat(self._stream.fileno()).st_mtime
+        if 0 <= age < QUIET_SECONDS:
+            time.sleep(QUIET_SECONDS - age)
+        return not self.cut_short and os.fstat(self._stream.fileno()).st_size == self._stream.tell()
 
     def close(self) -> None:
         if self._owned:
@@ -119,7 +120,10 @@ class Content:
             if len(start) >= 4:
                 break
             yield b""
-        encoding = encoding or json.detect_encoding(start)
+        # Three leading zeros are far likelier a record in binary framing than UTF-32.
+        encoding = encoding or (
+            "utf-8" if start.startswith(b"\0\0\0") else json.detect_encoding(start)
+        )
         self.transcoded = len("\n\n".encode(encoding)) - len("\n".encode(encoding)) > 1
         if not self.transcoded:
             yield from chain([start], chunks)

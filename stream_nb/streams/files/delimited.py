@@ -36,6 +36,7 @@ class DelimitedTable(Table):
 
     def _rows(self, lines: list[str]) -> Iterator[tuple[Row, int]]:
         header, width, start = self._layout.header, self._layout.named_width, 0
+        totals = self._layout.total_words
         for cells, stop in self._dialect.rows(lines, self._is_stray):
             if stop - start > 2:
                 self._warn_if_rows(lines[start:stop], self._window.line + start)
@@ -44,8 +45,10 @@ class DelimitedTable(Table):
                 yield _STRAY_QUOTE, stop
             elif cells == header or not "".join(cells).strip():
                 yield None, stop
+            elif len(cells) == width and cells[0] not in totals:
+                yield cells, stop
             else:
-                yield (len(cells) != width and self._layout.fault(cells)) or cells, stop
+                yield self._layout.fault(cells) or cells, stop
 
     def _is_stray(self, lines: Sequence[str]) -> bool:
         """Whether to give up on the quotation mark that the first of these lines leaves open."""
@@ -77,9 +80,8 @@ class DelimitedTable(Table):
                 line,
             )
 
-    def _is_short(self, line: str) -> bool:
-        cells, _ = next(self._dialect.rows([line]))
-        return cells is None or len(cells) < self._layout.named_width
+    def _is_short(self, cells: list[str]) -> bool:
+        return len(cells) < self._layout.named_width
 
     def _events(self, rows: Sequence[list[str]]) -> list[Any]:
         return self.columns.events(self._layout.fitted(rows))

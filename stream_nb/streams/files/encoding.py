@@ -42,8 +42,8 @@ class Encoding:
 
     def settle(self, lines: Sequence[bytes]) -> None:
         sample = [] if self.name else [line for line in lines if not line.isascii()][:_SAMPLE_LINES]
-        foreign = [line for line in sample if _decoded(line, "utf-8") is None]
-        if len(foreign) * 2 > len(sample):
+        foreign = [line for line in sample if not _starts_as_utf8(line)]
+        if sum(map(len, foreign)) * 2 > sum(map(len, sample)):
             import chardet
 
             found = chardet.detect(
@@ -73,6 +73,15 @@ class Encoding:
     @property
     def complaint(self) -> str:
         return f"the record is not valid {self.name or 'utf-8'}; give the file's --encoding"
+
+
+def _starts_as_utf8(line: bytes) -> bool:
+    """A half-written line may end inside a character."""
+    try:
+        codecs.getincrementaldecoder("utf-8")().decode(line)
+    except UnicodeDecodeError:
+        return False
+    return True
 
 
 def _decoded(raw: bytes, encoding: str) -> str | None:

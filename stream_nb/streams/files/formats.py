@@ -20,6 +20,8 @@ _OTHER_FORMATS = [
     (rb"\x89HDF", "an HDF5 file", _EXPORT),
     (rb"\x93NUMPY", "a NumPy file", _EXPORT),
     (rb"\x80[\x02-\x05]", "a Python pickle", _EXPORT),
+    (rb"__label__\S+ \S", "in fastText's format", _EXPORT),
+    (rb"[-+]?\d+(?: \d+:[-+\d.eE]+){2,} *[\r\n]", "in LIBSVM's format", _EXPORT),
     (rb"%PDF-", "a PDF file", _EXPORT),
     (rb"\{\\rtf", "an RTF document", "Save it as plain text"),
     (rb"\s*<(?i:\?xml|!doctype html|html|table)[\s>]", "an XML or HTML file", _EXPORT),
@@ -36,6 +38,8 @@ _OTHER_FORMATS = [
     (rb"\x1f\x8b", "gzipped twice", _UNPACK),
     (rb".{257}ustar[\x00 ].[\x000]", "a tar archive", _UNPACK),
 ]
+_LEADING_REMARKS = re.compile(rb"\A(?:(?://|#|```)[^\r\n]*+\s++)++(?=[\[{])")
+_BINARY = re.compile(rb"[\x00-\x08\x0e-\x1a]")
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _TABLE_SUFFIXES = (".csv", ".tsv", ".tab")
 
@@ -46,7 +50,7 @@ def recognise(head: bytes, shown: str) -> Format:
         if re.match(magic, head, re.DOTALL):
             raise StreamNBError(f"{shown} is {what}, which stream-nb does not read. {cure}.")
     suffix = Path(shown.lower().removesuffix(".gz")).suffix
-    start = head[: 2**16].lstrip()
+    start = _LEADING_REMARKS.sub(b"", head[: 2**16].lstrip())
     if re.match(rb"\[\s*(?:\{|\]\s*$|$)", start):
         return "json array"
     if start.startswith((b"{", b"[")) and _is_pretty_printed(start):
@@ -57,8 +61,11 @@ def recognise(head: bytes, shown: str) -> Format:
         return "json lines"
     if suffix not in _TABLE_SUFFIXES and re.search(rb'[\r\n]\{\s*"[^"\r\n]*"\s*:', start):
         return "json lines"  # Its first records are bad.
-    if start.count(b"\0") > len(start) // 200 + 1:
-        raise StreamNBError(f"{shown} is a binary file, which stream-nb does not read. {_EXPORT}.")
+    if len(_BINARY.findall(start)) > len(start) // 20 + 2:
+        raise StreamNBError(
+            f"{shown} is a binary file, which stream-nb does not read. {_EXPORT}, "
+            "or give its --encoding if it is text."
+        )
     if suffix == ".json" and start.startswith(b"["):
         return "json array"
     return "json lines" if suffix in _JSON_SUFFIXES else "table"

@@ -16,15 +16,36 @@ from stream_nb.streams.files.window import Block, Blocks, Window, count_lines
 _STRING_BODY = rb'(?:[^"\\\r\n]++|\\[^\r\n])*+'
 _STRING = rb'"' + _STRING_BODY + rb'["\r\n]'
 _BETWEEN = re.compile(rb"[\s,]*+")
-_SCALAR = re.compile(_STRING + rb'|[^"\s,\[\]{][^\s,\[\]{]*+(?=.)', re.DOTALL)
+_REMARK = rb"[/#`][^\r\n]*+(?=.)"
+_WORD = rb'[^"\s,\[\]{/#`][^\s,\[\]{]*+(?=.)'
+_SCALAR = re.compile(b"|".join((_STRING, _REMARK, _WORD)), re.DOTALL)
 _TO_BRACKETS = re.compile(rb'(?:[^"\[\]{}]++|' + _STRING + rb")*+(?:([\[{]+)|([\]}]+))?")
 _OPEN_STRING = re.compile(_STRING_BODY)
+
+
+def refuse_wrapped_events(content: bytes, label: str, shown: str) -> None:
+    """Name a file that is one object around all of its events, given its head."""
+    content, key = content.strip(), f'"{label}"'.encode(errors="replace")
+    if not content.startswith(b"{") or content[_value_end(content, 0) or len(content) :]:
+        return
+    if re.search(re.escape(key) + rb'\s*:\s*\{\s*"0"\s*:', content):
+        raise StreamNBError(
+            f"{shown} holds a table column by column. From pandas, write it with "
+            'to_json(orient="records", lines=True).'
+        )
+    listed = re.search(rb'"(\w{1,40})"\s*:\s*\[\s*\{', content)
+    if listed and content.find(key) > listed.start() and content.count(key) > 2:
+        name = listed[1].decode()
+        raise StreamNBError(
+            f"{shown} is one object, with the events inside its {name!r}. Take them out first, "
+            f"as with `jq -c '.{name}[]'`."
+        )
 
 
 def json_lines(window: Window, encoding: Encoding) -> Blocks:
     while window.data or not window.ended:
         lines = window.whole_lines()
-        if window.ended and window.may_grow and _is_half_written(lines[-1], encoding):
+        if lines and window.ended and window.may_grow and _is_half_written(lines[-1], encoding):
             if len(lines) == 1:
                 window.leave_unfinished(window.line)
                 return
@@ -133,17 +154,20 @@ class JsonValues:
         reject, line = too_large(window.data), window.line
         depth = 0
         while True:
-            if window.data.startswith(b'"'):
-                yield from self._skip_string()
-            else:
+            if window.data.startswith((b"{", b"[")) or depth:
                 at, depth = _scan(window.data, 0, depth)
                 window.take(at - (at == len(window.data) and window.data.endswith(b"\r")))
-            if depth <= 0:
-                return window.rejected(reject, line)
-            if not window.data.startswith(b'"'):
-                if window.ended:
-                    raise self._never_closed(line)
+                if not depth:
+                    break
+            if window.data.startswith(b'"'):
+                yield from self._skip_string()
+            elif window.ended:
+                raise self._never_closed(line)
+            else:
                 yield from window.drop()
+            if not depth:
+                break
+        return window.rejected(reject, line)
 
     def _skip_string(self) -> Generator[None, None, None]:
         window = self._window

@@ -1,5 +1,6 @@
 """Where a delimited file's header is, and which cell of a row goes to which field."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -13,6 +14,7 @@ from stream_nb.streams.files.numbers import parse_number
 _SAMPLE_ROWS = 5000
 _SAMPLE_CELLS = 2**18
 _TITLE_ROWS = 30
+_TOTAL_WORDS = ("Total", "TOTAL", "Total:", "Totals", "Grand Total", "Sum", "Summe", "合计", "总计")
 
 
 @dataclass(frozen=True)
@@ -41,13 +43,22 @@ class Layout:
         self.header_lines = header.stop
         """How many lines the header and any titles above it take."""
         body = [row.cells for row in rows if row.stop > header.stop and row.cells != header.cells]
+        firsts = Counter(cells[0] for cells in body)
+        self.total_words = {word for word in _TOTAL_WORDS if firsts[word] < 2}
+        """What a row of totals may start with. A word that recurs is data."""
         self._arrange(body)
+        if (
+            len(body) > 2
+            and not self.fault(body[0])
+            and self.columns.are_units(self._fitted(body[0]))
+        ):
+            self.header_lines = next(row.stop for row in rows if row.cells is body[0])
 
     def _given_header(self, rows: list[_Row]) -> _Row:
         columns = list(self._options.columns)
         for row in rows[:_TITLE_ROWS]:
             if list(map(folded, row.cells)) == list(map(folded, columns)):
-                return _Row(row.cells, row.stop)
+                return row
         most = max((row.filled for row in rows), default=0)
         width = usual_width(row.cells for row in rows)
         if len(rows) > 1 and len(columns) > 1 and not min(most, width) <= len(columns) <= width:
@@ -87,8 +98,7 @@ class Layout:
                 for cells in body
                 if index < len(cells) and cells != header.cells
             ]
-            is_number = any(parse_number(cell, mark) is not None for mark in ".,")
-            if cell and (is_number or cell in below or len(cell) > 200):
+            if cell and (_is_number(cell) or cell in below or len(cell) > 200):
                 example = "label,text" if len(header.cells) == 2 else "A,B,C"
                 raise StreamNBError(
                     f"{self._shown} seems to have no header: line {header.stop} holds "
@@ -114,7 +124,8 @@ class Layout:
                 self._settle(body)
 
     def _settle(self, body: list[list[str]]) -> None:
-        names = field_names(self.header[self._first : self._stop], self._options, self._shown)
+        titles = self._options.columns or self.header
+        names = field_names(titles[self._first : self._stop], self._options, self._shown)
         rows = self.fitted(
             [cells for cells in body[: _SAMPLE_CELLS // self.width] if not self.fault(cells)]
         )
@@ -127,6 +138,8 @@ class Layout:
 
     def fault(self, cells: list[str]) -> str | None:
         """Why a row can't be read, if its cells don't fit the columns."""
+        if cells[0] in self.total_words and _are_sums(cells[1:]):
+            return "the row holds totals, not an event"
         if len(cells) == 1 < self._stop - self._first:
             return f"the row has one cell, but the table has {self._stop} columns"
         room = self._stop if not self._spills else len(cells) if self.width == 1 else self.width
@@ -149,6 +162,16 @@ class Layout:
             # A spreadsheet that split unquoted text puts the pieces in columns with no name.
             kept[-1] = f"{self.dialect.delimiter} ".join([kept[-1], *spilt])
         return kept + [""] * (self._stop - self._first - len(kept))
+
+
+def _are_sums(cells: list[str]) -> bool:
+    """Whether there are only numbers, and gaps where a column has no sum."""
+    filled = [cell for cell in map(str.strip, cells) if cell]
+    return 0 < len(filled) < len(cells) and all(map(_is_number, filled))
+
+
+def _is_number(cell: str) -> bool:
+    return any(parse_number(cell, mark) is not None for mark in ".,")
 
 
 def _is_wide(row: _Row, usual: int) -> bool:

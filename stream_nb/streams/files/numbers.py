@@ -9,28 +9,9 @@ import msgspec
 
 Number = int | float
 
-MISSING = frozenset(
-    {
-        "",
-        "?",
-        "-",
-        "--",
-        "–",
-        "—",
-        ".",
-        "na",
-        "n/a",
-        "n.a.",
-        "nan",
-        "null",
-        "none",
-        "nil",
-        "\\n",
-        "<na>",
-    }
-    | {"missing", "unknown", "inf", "-inf", "+inf", "infinity", "-infinity"}
-    | {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
-)
+ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!")
+_GAPS = r"? - -- – — . na n/a n.a. <na> nan null none nil \n missing unknown"
+MISSING = frozenset(["", *_GAPS.split(), "inf", "+inf", "-inf", "infinity", "-infinity", *ERRORS])
 """What stands for "no value" in a number column, in lower case."""
 
 _AS_JSON = dict.fromkeys(("", "?", "NA", "N/A", "NaN", "nan", "NULL"), "null")

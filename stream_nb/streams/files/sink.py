@@ -20,6 +20,8 @@ from stream_nb.streams.base import Position
 log = logging.getLogger(__name__)
 
 _CHECKED_BYTES = 2**14
+_RECOGNISED_BYTES = 2**24
+_OUTPUT = re.compile(rb'"source":\{|\A\xef\xbb\xbf[^\r]*\bsource\.|\A\{"[^\n]*+(?<!\})\Z')
 _LATE_CONTROLS = re.compile(rb"\x7f|\xc2[\x80-\x9f]")
 encoder = msgspec.json.Encoder(enc_hook=str)
 
@@ -36,6 +38,13 @@ def checksum(file: BinaryIO, size: int) -> int:
     count = min(size, _CHECKED_BYTES)
     ends = os.pread(file.fileno(), count, 0) + os.pread(file.fileno(), count, size - count)
     return zlib.crc32(ends)
+
+
+def _looks_like_output(start: bytes) -> bool:
+    """Predictions and rejects name their source, unless the very first one was cut off."""
+    with suppress(zlib.error):
+        start = zlib.decompressobj(wbits=31).decompress(start, _RECOGNISED_BYTES)
+    return bool(_OUTPUT.search(start))
 
 
 class FileSink:
@@ -73,9 +82,9 @@ class FileSink:
         return sys.stdout.buffer if self._location == "-" else Path(self._location).open("ab")
 
     def _start(self, saved: Position | None) -> None:
-        status = os.fstat(self._opened.fileno())
-        # An empty position has no content to recognise its file by.
-        if self._resume and status.st_size and (not saved or saved["inode"] != status.st_ino):
+        start = os.pread(self._opened.fileno(), _RECOGNISED_BYTES, 0)
+        # After an empty position, there may be records that were written but never committed.
+        if self._resume and start and not (saved and _looks_like_output(start)):
             raise StreamNBError(
                 f"{self._location} already holds something that this state did not write. "
                 "Move it away, or name another output."
@@ -113,10 +122,8 @@ class FileSink:
             file = self._opened
             if self._resume:
                 os.fsync(file.fileno())
-            status = os.fstat(file.fileno())
-            if not status.st_size:
-                return {"size": 0, "inode": status.st_ino}
-            return {"size": status.st_size, "checksum": checksum(file, status.st_size)}
+            size = os.fstat(file.fileno()).st_size
+            return {"size": size, "checksum": checksum(file, size)}
 
     def close(self) -> None:
         file, self._file = self._file, None

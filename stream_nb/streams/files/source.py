@@ -16,7 +16,7 @@ from stream_nb.streams.files.delimited import DelimitedTable
 from stream_nb.streams.files.dialect import checked_delimiter
 from stream_nb.streams.files.encoding import Encoding, checked_encoding
 from stream_nb.streams.files.formats import recognise
-from stream_nb.streams.files.json_records import JsonValues, json_lines
+from stream_nb.streams.files.json_records import JsonValues, json_lines, refuse_wrapped_events
 from stream_nb.streams.files.window import BEHIND_BYTES, Block, Blocks, Window, count_lines
 
 log = logging.getLogger(__name__)
@@ -197,6 +197,8 @@ class FileSource:
         encoding = Encoding(self._shown, given, position.get("encoding") if position else None)
         encoding.settle(lines)
         self._encoding = encoding
+        if found.startswith("json") and not position and (window.ended or not content.live):
+            refuse_wrapped_events(head, options.label, self._shown)
         if found == "json lines":
             yield from json_lines(window, encoding)
         elif found in ("json array", "json objects"):

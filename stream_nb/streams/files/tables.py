@@ -1,6 +1,5 @@
 """What CSV, TSV and ARFF share: rows that start and end with lines."""
 
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterator, Sequence
 from itertools import accumulate
@@ -12,9 +11,6 @@ from stream_nb.streams.decoding import too_large
 from stream_nb.streams.files.columns import Columns
 from stream_nb.streams.files.encoding import Encoding
 from stream_nb.streams.files.window import Block, Blocks, Window
-
-QUIET_SECONDS = 1.0
-"""A last row with no line end is whole once the file has not been written to for this long."""
 
 Row = list[str] | str | None
 """A row's cells, why it can't be read, or None for a line that holds no record."""
@@ -32,9 +28,9 @@ class Table(ABC):
     def _rows(self, lines: list[str]) -> Iterator[tuple[Row, int]]:
         """Each row, with the index of the line after it. May stop short of an unfinished one."""
 
-    @abstractmethod
-    def _is_short(self, line: str) -> bool:
-        """Whether a last line is plainly not a whole row yet."""
+    def _is_short(self, cells: list[str]) -> bool:
+        """Whether a row that can be read lacks its last cells."""
+        return False
 
     @abstractmethod
     def _events(self, rows: Sequence[list[str]]) -> list[Any]: ...
@@ -55,39 +51,15 @@ class Table(ABC):
         if at_start:
             window.take(sum(map(len, window.whole_lines()[: self.header_lines])))
         while window.data or not window.ended:
-            raws = window.whole_lines()
-            if raws and window.ended and not (yield from self._is_whole(raws[-1])):
-                raws.pop()
-            if block := self._next_block(raws):
+            if block := self._next_block(window.whole_lines()):
                 yield block
             elif len(window.data) > MAX_RECORD_BYTES + 1:
                 yield (yield from self._skip_oversized())
-            elif window.ended:
+            elif not window.ended:
+                yield from window.more()
+            elif window.data:
                 window.leave_unfinished(window.line)
                 return
-            else:
-                yield from window.more()
-
-    def _is_whole(self, last: bytes) -> Generator[None, None, bool]:
-        """Many files lack their final line end, but so does one that is being written."""
-        content = self._window.content
-        if not self._window.may_grow or last.endswith((b"\n", b"\r")) or last.isspace():
-            return True
-        line = self._encoding.text(last)
-        if line is None or content.cut_short:
-            return False
-        if last == self._window.data and self._is_short(line):
-            return False
-        if last != self._window.data and self._has_rows_before(last):
-            return False  # They go first, and then this is asked again.
-        while 0 <= content.seconds_since_written() < QUIET_SECONDS and not content.has_grown():
-            time.sleep(0.01)
-            yield None
-        return not content.has_grown()
-
-    def _has_rows_before(self, last: bytes) -> bool:
-        lines, _ = self._texts(self._window.whole_lines()[:-1])
-        return next(self._rows(lines), None) is not None
 
     def _next_block(self, raws: list[bytes]) -> Block | None:
         window = self._window
@@ -106,14 +78,25 @@ class Table(ABC):
                 starts.append(window.line + start)
                 ends.append(offsets[stop])
             start = stop
+        open_bytes = 0
+        if ends and ends[-1] == len(window.data) and not window.data.endswith((b"\n", b"\r")):
+            if self._is_whole(records[-1]):
+                open_bytes = ends[-1] - offsets[starts[-1] - window.line]
+            else:
+                start = starts.pop() - window.line
+                del records[-1], ends[-1]
         if not start:
             return None
-        span = window.take(offsets[start], start)
-        is_open = ends and ends[-1] == len(span.data) and not span.data.endswith((b"\n", b"\r"))
-        open_bytes = ends[-1] - offsets[starts[-1] - span.line] if is_open else 0
-        return Block(
-            span, records, starts, ends, self._decode, self.columns.batch_limit, open_bytes
-        )
+        span, limit = window.take(offsets[start], start), self.columns.batch_limit
+        return Block(span, records, starts, ends, self._decode, limit, open_bytes)
+
+    def _is_whole(self, last: list[str] | Unreadable) -> bool:
+        """Many files lack their final line end, but so does one that is being written."""
+        if not self._window.may_grow:
+            return True
+        if isinstance(last, Unreadable) or self._is_short(last):
+            return False
+        return self._window.content.is_at_rest()
 
     def _checked(self, row: list[str] | str, raw: bytes, valid: bool) -> list[str] | Unreadable:
         if len(raw) > MAX_RECORD_BYTES:

@@ -79,6 +79,8 @@ class Window:
 
     def whole_lines(self) -> list[bytes]:
         """The lines in `data`, with their ends. The file's last line counts without one."""
+        if not self.data.lstrip(b"\r\n"):  # Millions of empty lines need not become objects.
+            self.take(len(self.data) - (not self.ended and self.data.endswith(b"\r")))
         data = self.data
         lines = data.splitlines(keepends=True) if b"\r" in data else io.BytesIO(data).readlines()
         # A final CR may be half of a CRLF.

@@ -1,6 +1,13 @@
 import random
 
+import pytest
+
 from tests.broker.topic import eventually
+
+# For logic that asks nothing of a client beyond what other tests ask of both.
+second_client_in_soak = pytest.mark.parametrize(
+    "client", ["kafka-python", pytest.param("confluent", marks=pytest.mark.soak)]
+)
 
 
 def noise(size, seed=0):

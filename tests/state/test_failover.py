@@ -17,7 +17,7 @@ from stream_nb.kafka import UnreachableError
 from stream_nb.kafka.connection import CLIENTS
 from stream_nb.state.base import DeposedError
 from tests.broker.topic import Topic, eventually
-from tests.state.helpers import entries, leading, noise, seized, wait_with
+from tests.state.helpers import entries, leading, noise, second_client_in_soak, seized, wait_with
 
 
 @pytest.fixture
@@ -47,6 +47,7 @@ def test_a_standby_keeps_warm_and_takes_over_when_the_learner_leaves(state, topi
     wait_with(standby, b"more", start=29)
 
 
+@second_client_in_soak
 def test_a_stalled_learners_late_writes_are_void_for_everyone(state):
     stalled = seized(state())
     wait_with(stalled, b"committed ")
@@ -63,6 +64,7 @@ def test_a_stalled_learners_late_writes_are_void_for_everyone(state):
         assert view.spool().read(0, 100) == b"committed by the successor"
 
 
+@second_client_in_soak
 def test_an_idle_learner_gives_way_to_a_command_and_then_goes_on(state):
     learner = leading(state())
     learner.commit(b"whole", range(0))
@@ -78,6 +80,7 @@ def test_an_idle_learner_gives_way_to_a_command_and_then_goes_on(state):
     learner.commit(b"more", range(0))
 
 
+@second_client_in_soak
 def test_a_learner_voided_by_a_late_claim_must_be_elected_again(state):
     learner = leading(state())
     learner.commit(b"whole", range(0))
@@ -89,6 +92,7 @@ def test_a_learner_voided_by_a_late_claim_must_be_elected_again(state):
     assert entries(state(create=False)) == [(True, b"whole"), (False, b"more")]
 
 
+@second_client_in_soak
 def test_learners_in_two_groups_do_not_keep_voiding_each_other(state):
     first = leading(state(group="first"))
     second = leading(state(group="second"))

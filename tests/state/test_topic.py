@@ -11,7 +11,7 @@ from stream_nb.state import topic as module
 from stream_nb.state.base import DamagedStateError, DeposedError
 from stream_nb.state.topic_settings import SETTINGS, check_settings
 from tests.broker.topic import Topic
-from tests.state.helpers import entries, leading, noise, seized, wait_with
+from tests.state.helpers import entries, leading, noise, second_client_in_soak, seized, wait_with
 
 
 @pytest.fixture
@@ -113,6 +113,7 @@ def test_a_deleted_topic_stops_everyone_and_does_not_pass_for_new(
     assert entries(state(create=False)) == [(True, b"backup")]
 
 
+@second_client_in_soak
 def test_a_live_learner_writes_again_what_was_deleted_under_it(state, topic, monkeypatch):
     monkeypatch.setattr(module, "UPKEEP_SECONDS", 0)
     learner = leading(state())
@@ -128,6 +129,7 @@ def test_a_live_learner_writes_again_what_was_deleted_under_it(state, topic, mon
     assert entries(state(create=False)) == [(True, b"whole again")]
 
 
+@second_client_in_soak
 def test_a_snapshot_deletes_the_commits_that_it_covers(state, topic):
     learner = seized(state())
     for _ in range(5):
@@ -138,6 +140,7 @@ def test_a_snapshot_deletes_the_commits_that_it_covers(state, topic):
     assert entries(state(create=False)) == [(True, b"whole")]
 
 
+@second_client_in_soak
 def test_waiting_events_are_deleted_once_let_go_of_and_not_before(state, waiting, monkeypatch):
     monkeypatch.setattr(module, "UPKEEP_SECONDS", 0)
     learner = leading(state())
@@ -157,6 +160,7 @@ def test_waiting_events_are_deleted_once_let_go_of_and_not_before(state, waiting
     assert waiting.records() == []
 
 
+@second_client_in_soak
 def test_lost_waiting_events_are_noticed_and_can_be_left_behind(state, waiting):
     learner = seized(state())
     wait_with(learner, noise(600_000))

@@ -39,6 +39,8 @@ _OTHER_FORMATS = [
     (rb".{257}ustar[\x00 ].[\x000]", "a tar archive", _UNPACK),
 ]
 _LEADING_REMARKS = re.compile(rb"\A(?:(?://|#|```)[^\r\n]*+\s++)++(?=[\[{])")
+_OBJECT_GOES_ON = re.compile(rb'\{(?:[^\r\n]*[,{\[])?[ \t]*[\r\n]\s*"')
+_OBJECTS_WITH_COMMAS = re.compile(rb"\{[^\r\n]*\},[ \t]*[\r\n]\s*\{[^\r\n]*\},")
 _BINARY = re.compile(rb"[\x00-\x08\x0e-\x1a]")
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _TABLE_SUFFIXES = (".csv", ".tsv", ".tab")
@@ -51,9 +53,11 @@ def recognise(head: bytes, shown: str) -> Format:
             raise StreamNBError(f"{shown} is {what}, which stream-nb does not read. {cure}.")
     suffix = Path(shown.lower().removesuffix(".gz")).suffix
     start = _LEADING_REMARKS.sub(b"", head[: 2**16].lstrip())
+    if re.match(rb"\[[^\r\n]*\]\s*[\r\n]\{", start):
+        return "json lines"
     if re.match(rb"\[\s*(?:\{|\]\s*$|$)", start):
         return "json array"
-    if start.startswith((b"{", b"[")) and _is_pretty_printed(start):
+    if _OBJECT_GOES_ON.match(start) or _OBJECTS_WITH_COMMAS.match(start):
         return "json objects"
     if re.match(rb"(?:%[^\r\n]*+\s*+)*+@relation\s", start, re.IGNORECASE) or suffix == ".arff":
         return "arff"
@@ -69,8 +73,3 @@ def recognise(head: bytes, shown: str) -> Format:
     if suffix == ".json" and start.startswith(b"["):
         return "json array"
     return "json lines" if suffix in _JSON_SUFFIXES else "table"
-
-
-def _is_pretty_printed(start: bytes) -> bool:
-    """Whether the first line leaves an object open and the second goes on with a field."""
-    return bool(re.match(rb'\{(?:[^\r\n]*[,{\[])?[ \t]*[\r\n]\s*"', start))

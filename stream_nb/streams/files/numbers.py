@@ -56,6 +56,11 @@ def parse_number(cell: str, mark: str) -> Number | None:
     return -value if negative else value
 
 
+def is_number(cell: str) -> bool:
+    """With either decimal mark."""
+    return parse_number(cell, ".") is not None or parse_number(cell, ",") is not None
+
+
 def plain_numbers(cells: Sequence[str], mark: str) -> list[Number | None] | None:
     """A whole column in one call, or None unless each cell is a bare number or a usual gap."""
     text = "\n".join(map(_AS_JSON.get, cells, cells))

@@ -15,7 +15,7 @@ from stream_nb.streams.files.content import Content
 from stream_nb.streams.files.delimited import DelimitedTable
 from stream_nb.streams.files.dialect import checked_delimiter
 from stream_nb.streams.files.encoding import Encoding, checked_encoding
-from stream_nb.streams.files.formats import recognise
+from stream_nb.streams.files.formats import Format, recognise
 from stream_nb.streams.files.json_records import JsonValues, json_lines, refuse_wrapped_events
 from stream_nb.streams.files.window import BEHIND_BYTES, Block, Blocks, Window, count_lines
 
@@ -58,7 +58,7 @@ class FileSource:
         self._block: Block | None = None
         self._last_block: Block | None = None
         self._index = 0
-        self._before_block = _START
+        self._start = _START
         self._head = b""
         self.finished = False
 
@@ -97,13 +97,10 @@ class FileSource:
         if self._content.live:
             return {}
         block, count = self._block, self._index - unread
-        if block and not count:
-            block, count = (
-                self._last_block,
-                len(self._last_block.records) if self._last_block else 0,
-            )
-        if not block:
-            return dict(self._before_block)
+        if not count and self._last_block:
+            block, count = self._last_block, len(self._last_block.records)
+        if not block or not count:
+            return dict(self._start)
         span, size = block.span, block.ends[count - 1]
         offset = span.offset + size
         behind = (span.behind + span.data[max(0, size - BEHIND_BYTES) : size])[-BEHIND_BYTES:]
@@ -139,23 +136,30 @@ class FileSource:
     def _await_head(self) -> Iterator[None]:
         """Wait until a pipe has said enough: a line of JSON, or a table's first rows."""
         window, content = self._window, self._content
-        enough_by = None
-        while len(window.data) < HEAD_BYTES and not window.ended:
-            lines = [line for line in window.whole_lines() if not line.isspace()]
-            found = lines and recognise(window.data.removeprefix(codecs.BOM_UTF8), self._shown)
-            if found and found.startswith("json") and lines[-1].strip() != b"{":
-                return
-            has_rows = len(lines) > (not self._options.columns)
-            if has_rows and (found != "arff" or b"@data" in window.data.lower()):
-                enough_by = enough_by or time.monotonic() + _PIPE_HEAD_SECONDS
-                content.deadline = min(content.deadline, enough_by)
-            for _ in window.more():
-                if enough_by and time.monotonic() >= enough_by:
-                    return
-                yield None
-                content.deadline = min(content.deadline, enough_by or content.deadline)
-            if enough_by and time.monotonic() >= enough_by:
-                return
+
+        def may_say_more() -> bool:
+            return len(window.data) < HEAD_BYTES and not window.ended
+
+        found = None
+        while may_say_more() and not (found := self._format_so_far()):
+            yield from window.more()
+        # The more rows there are, the surer are the kinds of a table's columns.
+        until = time.monotonic() + _PIPE_HEAD_SECONDS
+        while found in ("table", "arff") and may_say_more() and time.monotonic() < until:
+            yield None
+            content.deadline = min(content.deadline, until)
+            next(window.more(), None)
+
+    def _format_so_far(self) -> Format | None:
+        """A pipe's format, once it has sent what that format needs to get going."""
+        data = self._window.data.removeprefix(codecs.BOM_UTF8)
+        lines = [line.strip() for line in self._window.whole_lines() if not line.isspace()]
+        found = recognise(data, self._shown) if lines else None
+        if found == "table":
+            return found if len(lines) > 1 or self._options.columns else None
+        if found == "arff":
+            return found if b"@data" in map(bytes.lower, lines) else None
+        return None if lines == [b"{"] else found
 
     def _resumed(self, position: Position) -> Blocks:
         window, offset = self._window, position["offset"]
@@ -183,7 +187,7 @@ class FileSource:
             window.take(len(row))
         elif window.behind.endswith(b"\r") and after == b"\n":
             window.take(1, lines=0)
-        self._before_block = position
+        self._start = position
         return self._records(position)
 
     def _records(self, position: Position | None) -> Blocks:

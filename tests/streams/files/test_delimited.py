@@ -47,6 +47,7 @@ SAVED = {
     "header repeated": table(ROWS[:2]) + "\ufeff" + table([ROWS[0], *ROWS[2:]]),
     "empty columns around": table([["", *row, "", ""] for row in ROWS]),
     "row numbers": table([[number or "", *row] for number, row in enumerate(ROWS)]),
+    "row numbers with no cell above": table([ROWS[0], *([n, *ROWS[n]] for n in (1, 2, 3))]),
     "units": table([ROWS[0], ["-", "", "€/m2"], *ROWS[1:]]),
 }
 
@@ -100,6 +101,18 @@ def test_repeated_and_unnamed_columns_are_all_kept(read):
 def test_text_that_spilt_into_unnamed_columns_is_joined_again(read):
     events = read("label,text,,\nham,one, two, three\nspam,four,,\nham,five\n")
     assert [event["text"] for event in events] == ["one, two, three", "four", "five"]
+
+
+@pytest.mark.parametrize("row", ["label,b", "label,7"])
+def test_cell_that_says_label_does_not_make_its_row_the_header(read, row):
+    assert len(read(f"word,class\nhi,a\nyou,a\n{row}\nbye,b\n")) == 4
+
+
+def test_list_of_texts_needs_only_a_column_name(read):
+    assert read("hi, you\nbye, then\n", columns=["text"]) == [
+        {"text": "hi, you"},
+        {"text": "bye, then"},
+    ]
 
 
 def test_single_column_keeps_its_commas(read):
@@ -161,6 +174,7 @@ def test_row_without_its_last_cells_has_them_missing(read):
         ("ham,hi\nspam,win\nham,bye\n", {}, "no header.*--columns label,text"),
         ("5.1,3.5,a\n4.9,3.0,b\n", {}, "no header.*its 3 columns with --columns"),
         ("a,1,2\nb,3,4\n", {"columns": ["label", "x"]}, "names 2 columns.*have 3"),
+        ("label text\nham hi\n", {}, "--delimiter space"),
         ("a:1\nb:3\n", {"columns": ["label", "x"]}, "--delimiter"),
         ("label,text,LABEL \nham,hi,a\n", {"label": "Label"}, "two columns called 'Label'"),
         (CLEAN, {"encoding": "klingon"}, "--encoding klingon is not an encoding"),

@@ -28,6 +28,7 @@ SAVED = {
     "pretty array in utf-16": json.dumps(EVENTS, indent=2).encode("utf-16"),
     "array with a bom": json.dumps(EVENTS).encode("utf-8-sig"),
     "array with a trailing comma": json.dumps(EVENTS)[:-1] + ",]",
+    "lines that end in commas": LINES.replace("}\n", "},\n"),
     "an array a line": "\n".join(json.dumps([event]) for event in EVENTS),
     "pretty objects": "\n".join(json.dumps(event, indent=2) for event in EVENTS),
 }
@@ -35,7 +36,8 @@ SAVED = {
 
 @pytest.mark.parametrize("way", SAVED)
 @pytest.mark.parametrize("name", ["events.json", "export"])
-def test_every_way_to_save_json_reads_the_same(read, tiny_chunks, way, name):
+def test_every_way_to_save_json_reads_the_same(read, tiny_chunks, monkeypatch, way, name):
+    monkeypatch.setattr("stream_nb.streams.files.source.HEAD_BYTES", 170)
     assert read(SAVED[way], name) == EVENTS
 
 
@@ -44,6 +46,10 @@ def test_bad_lines_keep_every_line_number_right(numbered):
     records = numbered("\n".join(lines), "export")
     assert [line for line, _ in records] == [1, 2, 4, 5, 6, 7, 8]
     assert [each for each in records if isinstance(each[1], dict)] == [(2, {"n": 1}), (7, {})]
+
+
+def test_array_on_the_first_of_many_lines_is_just_a_bad_record(read):
+    assert read('[{"n": 1}]\n{"n":\n{"n": 2}\n', "export")[::2] == [[{"n": 1}], {"n": 2}]
 
 
 def test_array_elements_carry_the_line_on_which_they_start(numbered):

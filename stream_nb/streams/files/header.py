@@ -1,0 +1,99 @@
+"""Finding the header among the first rows of a delimited file."""
+
+import re
+from dataclasses import dataclass
+
+from stream_nb.errors import StreamNBError
+from stream_nb.streams.base import ReadOptions
+from stream_nb.streams.files.columns import folded, known_names
+from stream_nb.streams.files.dialect import usual_width
+from stream_nb.streams.files.numbers import is_number
+
+_TITLE_ROWS = 30
+_LONGEST_NAME = 200
+
+
+@dataclass(frozen=True)
+class SampleRow:
+    cells: list[str]
+    stop: int
+    """The index of the line after it."""
+
+    @property
+    def filled(self) -> int:
+        return sum(1 for cell in self.cells if cell.strip())
+
+    @property
+    def names(self) -> list[str]:
+        return [folded(cell[:_LONGEST_NAME]) for cell in self.cells]
+
+
+def given_header(
+    rows: list[SampleRow], columns: list[str], delimiter: str, shown: str
+) -> SampleRow:
+    """The header that --columns gives, at the row that repeats it if there is one."""
+    header = SampleRow(columns, 0)
+    for row in rows[:_TITLE_ROWS]:
+        if row.names == header.names:
+            return row
+    most = max((row.filled for row in rows), default=0)
+    width = usual_width(row.cells for row in rows)
+    if len(rows) > 1 and len(columns) > 1 and not min(most, width) <= len(columns) <= width:
+        raise StreamNBError(
+            f"--columns names {len(columns)} columns, but the rows of {shown} have "
+            f"{width} when split at {delimiter!r}. Name each, or give --delimiter."
+        )
+    return header
+
+
+def find_header(rows: list[SampleRow], options: ReadOptions, shown: str) -> SampleRow:
+    """The row that names the label or known fields, or else the first that is no title."""
+    if not rows:
+        raise _no_header(shown, "no row can be split into cells", 2)
+    known, label = known_names(options).keys(), folded(options.label)
+    usual = sorted(row.filled for row in rows)[len(rows) // 2]
+    top = rows[:_TITLE_ROWS]
+    first_wide = next((index for index, row in enumerate(top) if _is_wide(row, usual)), 0)
+    # Further down, a cell that says "label" may well be data.
+    candidates = top[: first_wide + 1] + [
+        row
+        for index, row in enumerate(top)
+        if 0 < index - first_wide < len(rows) - index and not any(map(is_number, row.cells))
+    ]
+
+    def evidence(row: SampleRow) -> tuple[bool, int]:
+        return label in row.names and row.filled > 1, len(known & set(row.names))
+
+    best = max(candidates, key=evidence)
+    has_label, named = evidence(best)
+    if has_label or (named and (best is top[0] or best.filled * 2 > usual)):
+        return best
+    _refuse_false_header(top[first_wide], rows[first_wide + 1 :], label, shown)
+    return top[first_wide]
+
+
+def _is_wide(row: SampleRow, usual: int) -> bool:
+    """Whether a row has too many cells filled to be a title."""
+    return row.filled >= usual or (row.filled > 2 and row.filled >= usual - 1)
+
+
+def _refuse_false_header(header: SampleRow, body: list[SampleRow], label: str, shown: str) -> None:
+    if len(header.cells) == 1 and label in re.split(r"\W+", header.names[0]):
+        raise StreamNBError(
+            f"The header of {shown}, {header.cells[0][:60]!r}, has no comma, semicolon, tab or | "
+            "between its names. Give the --delimiter, as in --delimiter space."
+        )
+    below = [row.cells for row in body if row.cells != header.cells]
+    for index, cell in enumerate(map(str.strip, header.cells)):
+        recurs = any(index < len(cells) and cells[index].strip() == cell for cells in below)
+        if cell and (recurs or is_number(cell) or len(cell) > _LONGEST_NAME):
+            cause = f"line {header.stop} holds {cell[:40]!r}, which looks like data"
+            raise _no_header(shown, cause, len(header.cells))
+
+
+def _no_header(shown: str, cause: str, width: int) -> StreamNBError:
+    example = {1: "text", 2: "label,text"}.get(width, "A,B,...,label")
+    return StreamNBError(
+        f"{shown} seems to have no header: {cause}. Name its {width} columns with --columns, as "
+        f"in --columns {example}. If that is the header, name the label's column with --label."
+    )

@@ -102,6 +102,8 @@ class KafkaPythonMember(KafkaPythonReader, ConsumerRebalanceListener):
             heartbeat_interval_ms=500,
         )
         self._consumer.subscribe([topic], listener=self)
+        with suppress(theirs.KafkaError):  # Or its first join may share out no partitions.
+            self._consumer.partitions_for_topic(topic)
 
     def seek(self, offsets: Mapping[int, int]) -> None:
         self._place(offsets)
@@ -109,11 +111,15 @@ class KafkaPythonMember(KafkaPythonReader, ConsumerRebalanceListener):
         self._unplaced -= offsets.keys()
 
     def poll(self, limit: int, timeout: float) -> Records:
-        records = super().poll(limit, timeout)
+        records = self._poll_once(limit, timeout)
         # A join that completes between two polls is thrown away, so leave it little chance to.
         deadline = time.monotonic() + _JOIN_SECONDS
-        while not records.offsets and self._is_joining() and time.monotonic() < deadline:
-            records = super().poll(limit, 0.1)
+        while (
+            not records.offsets
+            and self._state() != MemberState.STABLE
+            and time.monotonic() < deadline
+        ):
+            records = self._poll_once(limit, 0.1)
         return records
 
     def unplaced(self) -> set[int]:
@@ -145,5 +151,12 @@ class KafkaPythonMember(KafkaPythonReader, ConsumerRebalanceListener):
         self._assignor.member_assignment = None  # Or it would claim them from their new owners.
         self.on_partitions_revoked(lost)
 
-    def _is_joining(self) -> bool:
-        return bool(self._consumer.group_metadata().state != MemberState.STABLE)
+    def _poll_once(self, limit: int, timeout: float) -> Records:
+        if self._state() == MemberState.REBALANCING:
+            # A join begun for new partitions is forgotten if a poll times out half-way through
+            # it, and the member is silent for good. No public call says "go on joining".
+            self._consumer._coordinator.request_rejoin()
+        return super().poll(limit, timeout)
+
+    def _state(self) -> object:
+        return self._consumer.group_metadata().state

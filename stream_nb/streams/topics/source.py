@@ -3,9 +3,17 @@
 import logging
 import threading
 from collections.abc import Collection
-from contextlib import closing
+from contextlib import closing, suppress
 
-from stream_nb.kafka import EARLIEST, LATEST, KafkaOptions, TopicAddress, patiently
+from stream_nb.kafka import (
+    EARLIEST,
+    LATEST,
+    KafkaOptions,
+    MissingTopicError,
+    TopicAddress,
+    UnreachableError,
+    patiently,
+)
 from stream_nb.streams.base import Position, ReadOptions
 from stream_nb.streams.topics.reading import TopicReading, saved_offsets
 from stream_nb.streams.topics.start import offsets_at, parse_start
@@ -32,9 +40,20 @@ class TopicSource(TopicReading):
     ) -> None:
         super().__init__(address, kafka, options, start, until_end, stop)
         self._group = group
+        self._confirmed: dict[int, int] = {}
 
     def seek(self, position: Position | None) -> None:
         patiently(lambda: self._seek(position), self._stop)
+
+    def position(self, unread: int = 0) -> Position:
+        """Asks the broker whether the topic is still the same, if records have come since it
+        last did. The watch may be a moment late, and a commit must not mix two topics."""
+        if self._next != self._confirmed:
+            with suppress(UnreachableError, MissingTopicError):
+                if self._cluster.describe(self._topic).id != self._topic_id:
+                    raise self._replaced()
+            self._confirmed = dict(self._next)
+        return super().position(unread)
 
     def position_at(self, where: str, saved: Position | None = None) -> Position:
         """The position at "earliest", "latest" or a time.

@@ -24,8 +24,16 @@ class Dialect:
     delimiter: str
     quotes: Literal["doubled", "backslash", "text"] = "doubled"
 
+    def sample(self, head: Sequence[str], count: int) -> Iterator[tuple[list[str], int]]:
+        """The first rows that hold something, short of a long cell in which the head ends."""
+        counts = Counter(line.count(self.delimiter) for line in head[:_SNIFFED_ROWS])
+        width = max(counts, key=counts.__getitem__, default=0) + 1
+        rows = self.rows(head, lambda rest: self.look_like_rows(rest[1:], width))
+        filled = ((cells, stop) for cells, stop in rows if cells and "".join(cells).strip())
+        return islice(filled, count)
+
     def rows(
-        self, lines: Sequence[str], is_stray: Callable[[Sequence[str]], bool] = bool
+        self, lines: Sequence[str], is_stray: Callable[[Sequence[str]], bool]
     ) -> Iterator[tuple[list[str] | None, int]]:
         """Each row's cells, or None for broken quoting, with the index of the line after it.
 
@@ -126,8 +134,7 @@ def _fit(
     dialect: Dialect, lines: Sequence[str], names: Collection[str], width: int
 ) -> tuple[int, float, int]:
     """How well a delimiter suits: the names it sets apart, then how even and wide its rows are."""
-    sample = islice(dialect.rows(lines), _SNIFFED_ROWS)
-    rows = [cells for cells, _ in sample if cells and "".join(cells).strip()]
+    rows = [cells for cells, _ in dialect.sample(lines, _SNIFFED_ROWS)]
     split = [cells for cells in rows if len(cells) > 1]
     if not split:
         return 0, 0, 0

@@ -3,7 +3,6 @@
 import logging
 from collections import Counter
 from collections.abc import Sequence
-from itertools import islice
 
 from stream_nb.streams.base import ReadOptions
 from stream_nb.streams.files.columns import field_names, folded, known_names
@@ -28,10 +27,7 @@ class Layout:
         expected = {*known_names(options), *map(folded, options.columns)}
         delimiter = checked_delimiter(options.delimiter)
         self.dialect = find_dialect(lines, delimiter, expected, len(options.columns))
-        parsed = islice(self.dialect.rows(lines), _SAMPLE_ROWS)
-        rows = [
-            SampleRow(cells, stop) for cells, stop in parsed if cells and "".join(cells).strip()
-        ]
+        rows = [SampleRow(*row) for row in self.dialect.sample(lines, _SAMPLE_ROWS)]
         header = self._header(rows)
         self.header = header.cells
         self.header_lines = header.stop

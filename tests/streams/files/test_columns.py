@@ -86,5 +86,11 @@ def test_number_that_reads_both_ways_asks_for_the_decimal_mark(column, cell, del
     assert column([cell, "5"], delimiter=delimiter, decimal=cell[1]) == [1.234, 5]
 
 
+def test_lines_of_a_cell_that_outlasts_the_head_settle_nothing(read, tiny_chunks):
+    letter = "Dear Sam, hello\nhow\nare\nyou\n" * 20
+    events = read(f'n,body\n1,hi\n2,yo\n3,"{letter}"\n')
+    assert [event["n"] for event in events] == [1, 2, 3]
+
+
 def test_another_column_settles_the_decimal_mark(read):
     assert read("label;a;b\nx;1.234;0,5\n") == [{"label": "x", "a": 1234, "b": 0.5}]

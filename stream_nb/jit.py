@@ -1,14 +1,70 @@
-"""How kernels are compiled."""
+"""How kernels are compiled and cached."""
 
+import contextlib
+import functools
+import hashlib
+import inspect
+import logging
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
+from numba.core.caching import FunctionCache
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+logger = logging.getLogger(__name__)
+
+_PACKAGE = Path(__file__).parent
+# Without Numba's runtime, passing an array to another kernel costs no reference counting.
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
     """Compile `function` on first use and cache it. It runs without the GIL and can't allocate."""
-    # Without Numba's runtime, passing an array to another kernel costs no reference counting.
-    return cast(Function, numba.njit(cache=True, nogil=True, _nrt=False)(function))
+    if numba.config.DISABLE_JIT:
+        return np.errstate(all="ignore")(function)  # hashes overflow on purpose
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    with contextlib.suppress(RuntimeError):  # nowhere to write: compile in every process
+        dispatcher._cache = _Cache(function)
+    return cast(Function, dispatcher)
+
+
+def part(function: Function) -> Function:
+    """A function for kernels to call. It is compiled and cached with them, not for Python."""
+    return cast(Function, register_jitable(**_OPTIONS)(function))
+
+
+def inline(function: Function) -> Function:
+    """A `part` so small and so often called that the call would cost more than the work."""
+    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+
+
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """Numba's cache, which by itself misses edits to the files of a kernel's parts."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file._source_stamp = _stamp(Path(inspect.getfile(function)).parent)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        compiled = super().load_overload(signature, context)
+        if compiled is None:
+            _announce_compiling()
+        return compiled
+
+
+@functools.cache
+def _stamp(folder: Path) -> bytes:
+    """A digest of all that a kernel in `folder` may draw on."""
+    shared = [_PACKAGE / name for name in ("jit.py", "bundle.py", "limits.py")]
+    sources = {*shared, *(_PACKAGE / "features").glob("*.py"), *folder.glob("*.py")}
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(sources))).digest()
+
+
+@functools.cache
+def _announce_compiling() -> None:
+    logger.warning("Compiling stream-nb for this machine. This happens once: up to half a minute.")

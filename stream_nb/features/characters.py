@@ -1,0 +1,100 @@
+"""Unicode for kernels: what each character folds to, and its role in a word.
+
+Text is compared in its compatibility decomposition, case-folded and without invisible characters.
+That makes the same strings equal as NFKC case folding does, and works a character at a time.
+Tabulating all of Unicode takes seconds, so a block is added when a kernel first meets it.
+"""
+
+import threading
+import unicodedata
+
+import numpy as np
+
+# Roles. Those up to ACCENT continue a word; MARK and ACCENT cling to any character.
+LETTER, DIGIT, MARK, ACCENT, UNSPACED, SYMBOL, PUNCTUATION, SPACE, BYTE = range(9)
+
+# A "point" is a code point with its role above it.
+ROLE_SHIFT = 24
+CODE_MASK = (1 << ROLE_SHIFT) - 1
+CODE_POINTS = 0x110000
+
+# An entry of FOLDINGS is 0 until it is known. Then it has these bits and, under them, where its
+# points start in POINTS.
+KNOWN, CAPITAL, LENGTH_SHIFT, LENGTH_MASK = 1 << 30, 1 << 29, 24, 31
+LONGEST_FOLDING = 18  # U+FDFA
+
+FOLDINGS = np.zeros(CODE_POINTS, np.int32)
+POINTS = np.zeros(CODE_POINTS + 2**17, np.int32)  # the first 128 are ASCII's, one each
+
+_BLOCK = 128
+# Default-ignorable code points that are not format characters.
+_INVISIBLE = (
+    (0x034F, 0x034F),
+    (0x115F, 0x1160),
+    (0x17B4, 0x17B5),
+    (0x180B, 0x180F),
+    (0xFE00, 0xFE0F),
+    (0xE0000, 0xE0FFF),
+)
+# Scripts written without spaces: Thai and Lao, Tibetan, Myanmar, Khmer, kana and Han.
+_UNSPACED = (
+    (0x0E00, 0x109F),
+    (0x1780, 0x17FF),
+    (0x3005, 0x312F),
+    (0x31F0, 0x9FFF),
+    (0xF900, 0xFAFF),
+    (0x20000, 0x3FFFF),
+)
+
+_lock = threading.Lock()
+_points_used = 0
+
+
+def tabulate(code: int) -> None:
+    """Add the block that holds a code point."""
+    global _points_used
+    first = code - code % _BLOCK
+    with _lock:
+        if FOLDINGS[code]:
+            return
+        points: list[int] = []
+        entries = []
+        for character in map(chr, range(first, first + _BLOCK)):
+            folded = _fold(character)
+            flags = KNOWN | CAPITAL * character.isupper() | len(folded) << LENGTH_SHIFT
+            entries.append(flags | _points_used + len(points))
+            points += [ord(each) | _role(each) << ROLE_SHIFT for each in folded]
+        # Points first: a kernel in another thread may use an entry as soon as it is there.
+        POINTS[_points_used : _points_used + len(points)] = points
+        FOLDINGS[first : first + _BLOCK] = entries
+        _points_used += len(points)
+
+
+def _fold(character: str) -> list[str]:
+    folded = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", character).casefold())
+    return [c for c in folded if unicodedata.category(c) != "Cf" and not _among(c, _INVISIBLE)]
+
+
+def _role(character: str) -> int:
+    category = unicodedata.category(character)
+    if category[0] == "M":
+        return ACCENT if unicodedata.combining(character) else MARK
+    if category == "Nd":
+        return DIGIT
+    if category[0] in "LN" or character == "_":
+        return UNSPACED if _among(character, _UNSPACED) else LETTER
+    if category[0] == "Z" or category == "Cc":
+        return SPACE
+    # An unassigned character is most likely an emoji newer than this Python.
+    return SYMBOL if category in ("So", "Sc", "Cn", "Co") else PUNCTUATION
+
+
+def _among(character: str, ranges: tuple[tuple[int, int], ...]) -> bool:
+    code = ord(character)
+    for first, last in ranges:
+        if code <= last:
+            return code >= first
+    return False
+
+
+tabulate(0)

@@ -1,0 +1,208 @@
+"""The walk over one event that finds its features. They depend on the event and settings alone."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from stream_nb.bundle import Array
+from stream_nb.features import messagepack, numerals, text, values
+from stream_nb.features.found import (
+    BY_TYPE,
+    CATEGORY,
+    IGNORED,
+    NOTHING,
+    NUMBER,
+    RULE,
+    SEED,
+    SPACE,
+    TEXT,
+    WHOLE_EVENT,
+    WORD,
+    WORD_COUNT,
+    Found,
+    absorb,
+    add_feature,
+    blend,
+    clear,
+    field_key,
+)
+from stream_nb.features.messagepack import BOOLEAN, FLOAT, MAP, NULL, SIGNED, STRING, read_item
+from stream_nb.jit import inline, part
+
+_DOT = ord(".")
+_TRUE_FALSE = np.frombuffer(b"true false", np.uint8)
+# For `auto`, more than this adds time and memory but no accuracy.
+_MESSAGE_CHARACTERS = 20_000
+_MOST_FEATURES = 60_000
+_NO_LIMIT = 2**40
+
+
+def workspace(
+    rules: Mapping[str, tuple[int, Sequence[float]]],
+    reading: int,
+    rich: bool,
+    kinds: Iterable[int],
+    combinations: tuple[int, int, int],
+) -> Found:
+    """A place to extract features of the given `kinds`.
+
+    `rules` give a reading and bin edges by field name, and `reading` holds for other fields.
+    `rich` text features are those of `auto`. `combinations` is about how many pairs, triples and
+    quadruples of fields to use.
+    """
+    table, edges = np.zeros(len(rules), RULE), list[float]()
+    for index, (name, (its_reading, its_edges)) in enumerate(rules.items()):
+        with np.errstate(over="ignore"):
+            path = _hash_bytes(SEED, np.frombuffer(name.encode(), np.uint8), 0, len(name.encode()))
+        table[index] = path, its_reading, len(edges), len(edges) + len(its_edges)
+        edges += its_edges
+    table = table[np.argsort(table["path"])]
+    bits = sum(1 << kind for kind in set(kinds))
+    counts = dict(zip(("pairs", "triples", "quadruples"), combinations, strict=True))
+    return Found(table, np.array(edges, float), reading=reading, kinds=bits, rich=rich, **counts)
+
+
+@part
+def extract(found: Found, data: Array, first: int) -> None:
+    """Find the features of the checked event at `first`, unless `found.lacks` something."""
+    clear(found)
+    levels, event = found.levels, found.sources[WHOLE_EVENT]
+    event.path, event.reading, event.rule, event.parent = SEED, found.reading, -1, -1
+    found.source_count = 1
+    _, position, members = read_item(data, first)
+    depth = 0
+    levels[0].left, levels[0].source, levels[0].keyed = members, WHOLE_EVENT, True
+    while depth >= 0 and found.lacks == NOTHING:
+        level = levels[depth]
+        if level.left == 0:
+            depth -= 1
+            continue
+        level.left -= 1
+        source = int(np.int64(level.source))
+        if level.keyed:
+            _, start, size = read_item(data, position)
+            position = start + size
+            source = _add_source(found, data, start, position, source)
+        item, position, size = read_item(data, position)
+        if item >= MAP:
+            depth += 1
+            levels[depth].left, levels[depth].source = size, source
+            levels[depth].keyed = item == MAP
+            continue
+        if item != NULL and not (found.rich and found.count > _MOST_FEATURES):
+            _read_value(found, data, source, item, position, size)
+        position += size
+    if found.atom_count > 1:
+        values.combine(found)
+
+
+@inline
+def _hash_bytes(state: np.uint64, data: Array, start: int, end: int) -> np.uint64:
+    for position in range(start, end):
+        state = absorb(state, data[position])
+    return state
+
+
+@inline
+def _add_source(found: Found, data: Array, start: int, end: int, parent: int) -> int:
+    index: int = found.source_count
+    if index == len(found.sources):
+        found.lacks = SPACE
+        return parent
+    found.source_count += 1
+    source, above = found.sources[index], found.sources[parent]
+    path = SEED if parent == WHOLE_EVENT else absorb(above.path, _DOT)
+    source.path = _hash_bytes(path, data, start, end)
+    source.parent, source.start, source.end = parent, start, end
+    # What is said of an object holds for the fields in it, unless they are named themselves.
+    rule = _find_rule(found.rules, source.path)
+    source.rule = rule if rule >= 0 else above.rule
+    source.reading = found.rules[rule].reading if rule >= 0 else above.reading
+    return index
+
+
+@inline
+def _find_rule(rules: Array, path: np.uint64) -> int:
+    low, high = 0, len(rules)
+    while low < high:
+        middle = (low + high) >> 1
+        if rules[middle].path == path:
+            return middle
+        low, high = (middle + 1, high) if rules[middle].path < path else (low, middle)
+    return -1
+
+
+@part
+def _read_value(found: Found, data: Array, source: int, item: int, start: int, size: int) -> None:
+    reading = int(np.int64(found.sources[source].reading))
+    if reading == BY_TYPE:
+        reading = TEXT if item == STRING else CATEGORY if item == BOOLEAN else NUMBER
+    if reading == IGNORED:
+        return
+    if reading == NUMBER or reading == WORD_COUNT:  # noqa: SIM109 (a tuple is slower in a kernel)
+        if item == STRING:
+            number = numerals.parse_number(data, start, start + size)
+        else:
+            number = messagepack.read_number(data, item, start, size)
+        if reading == NUMBER:
+            values.read_number(found, source, number)
+        elif math.isfinite(number):
+            _read_word_count(found, data, source, number)
+    elif item == STRING:
+        _read_string(found, source, reading, data, start, start + size)
+    else:
+        digits = found.digits
+        start = _spell(digits, data, item, start, size)
+        if start < len(digits):
+            _read_string(found, source, reading, digits, start, len(digits))
+
+
+@part
+def _spell(out: Array, data: Array, item: int, start: int, size: int) -> int:
+    """Write a number or a boolean at the end of `out`, and give its start. NaN is nothing."""
+    if item == BOOLEAN:
+        word, letters = (0, 4) if data[start] == messagepack.TRUE else (5, 5)
+        for offset in range(letters):
+            out[len(out) - letters + offset] = _TRUE_FALSE[word + offset]
+        return len(out) - letters
+    if item == FLOAT:
+        number = messagepack.read_number(data, item, start, size)
+        return numerals.spell_float(out, number) if math.isfinite(number) else len(out)
+    magnitude = messagepack.read_bits(data, start, size)
+    negative = item == SIGNED and messagepack.read_signed(data, start, size) < 0
+    if negative:
+        magnitude = np.uint64(~messagepack.read_signed(data, start, size)) + np.uint64(1)
+    return numerals.spell_integer(out, len(out), magnitude, negative, 0)
+
+
+@part
+def _read_string(
+    found: Found, source: int, reading: int, data: Array, start: int, end: int
+) -> None:
+    first = found.point_count
+    if reading == CATEGORY:
+        content = text.copy_bytes(found, data, start, end)
+        values.read_category(found, source, content, first, found.point_count)
+        return
+    text.fold(found, data, start, end, _MESSAGE_CHARACTERS if found.rich else _NO_LIMIT)
+    last = found.point_count
+    if not found.rich:
+        text.read_words(found, source, first, last)
+    elif last > first:
+        if not text.read_name(found, source, first, last):
+            text.read_message(found, source, first, last)
+        if last - first <= text.LONGEST_NAME:
+            values.offer_string(
+                found, source, text.hash_points(found.points, first, last), first, last
+            )
+
+
+@inline
+def _read_word_count(found: Found, data: Array, source: int, count: float) -> None:
+    """The key is a word, as it stands, and the value is how often it occurs."""
+    start, word = found.point_count, found.sources[source]
+    text.copy_bytes(found, data, word.start, word.end)
+    key = blend(word.path, field_key(found, WHOLE_EVENT, TEXT))
+    index = add_feature(found, key, WORD, WHOLE_EVENT, TEXT, start, found.point_count)
+    found.features[index].value = found.features[index].value - 1.0 + min(count, values.LARGEST)

@@ -1,0 +1,182 @@
+"""The features found in one event, and the workspace in which they are found."""
+
+from typing import Any
+
+import numpy as np
+
+from stream_nb.bundle import Array, Bundle, record
+from stream_nb.features import characters
+from stream_nb.features.messagepack import STACK_SIZE
+from stream_nb.jit import inline, part
+
+# How a field's values are read. One name may hold values of several types; each is its own field.
+TEXT, CATEGORY, NUMBER, COMBINED, BY_TYPE, WORD_COUNT, IGNORED = range(7)
+
+# Kinds of feature. Those up to VALUE are spelt by `points[start:end]`.
+# A NAME is a string that is one word, and has that word's key. A VALUE is a category.
+WORD, BIGRAM, PREFIX, NAME, VALUE, BIN, SHAPE, PAIR, TRIPLE, QUADRUPLE, MOMENTS = range(11)
+CHANNELS = 6
+
+FEATURE = record(
+    key=np.uint64,  # a hash of field, kind and content
+    value=np.float64,  # how often it occurs; for MOMENTS, the number itself
+    start=np.int32,  # past VALUE, what the feature's maker needs to describe it
+    end=np.int32,
+    source=np.int32,
+    slot=np.int32,  # in `Found.slots`
+    row=np.int32,  # for the model to fill in
+    kind=np.uint8,
+    reading=np.uint8,
+    channel=np.uint8,  # tells apart features of one field that may deserve different trust
+)
+# A key of the event, at any depth.
+SOURCE = record(
+    path=np.uint64,  # a hash of the dotted name
+    start=np.int64,  # of the key's own bytes
+    end=np.int64,
+    parent=np.int32,
+    rule=np.int32,
+    reading=np.int32,
+)
+# What the settings say about one dotted name. Its bin edges are `edges[start:end]`.
+RULE = record(path=np.uint64, reading=np.int32, start=np.int32, end=np.int32)
+# A short value that may be combined with others.
+ATOM = record(
+    fine=np.uint64,  # a hash of field and value, for pairs
+    rough=np.uint64,  # the same with wider bins, for larger combinations
+    path=np.uint64,
+    number=np.float64,  # NaN for a string
+    source=np.int32,
+    start=np.int32,
+    end=np.int32,
+)
+# A field made of several. Places in `Found.atoms`; those past the last hold NO_ATOM.
+COMBINATION = record(
+    path=np.uint64, first=np.uint8, second=np.uint8, third=np.uint8, fourth=np.uint8, kind=np.uint8
+)
+LEVEL = record(left=np.int64, source=np.int32, keyed=np.int32)
+
+MAX_ATOMS = NO_ATOM = 24
+MAX_COMBINATIONS = 256
+# Source 0 is the event itself. It owns combinations, and the words of a bag of counts.
+WHOLE_EVENT = 0
+# Values of `Found.lacks`. Any other is a code point to tabulate.
+NOTHING, SPACE = 0, -1
+
+SEED = np.uint64(0x243F6A8885A308D3)
+_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+_FINISHER = np.uint64(0xD6E8FEB86659FD93)
+_HALF = np.uint64(32)
+_FIRST_SIZE = 1024
+
+
+class Found(Bundle):
+    """One event's features, each once. Reused from event to event."""
+
+    def __init__(self, rules: Array, edges: Array, **options: float) -> None:
+        super().__init__(
+            **options,
+            rules=rules,
+            edges=edges,
+            foldings=characters.FOLDINGS,
+            folded=characters.POINTS,
+            lacks=NOTHING,
+            count=0,
+            point_count=0,
+            source_count=0,
+            atom_count=0,
+            capitals=0,
+            features=np.zeros(0, FEATURE),
+            slots=np.zeros(0, np.int32),
+            points=np.zeros(0, np.int32),
+            sources=np.zeros(0, SOURCE),
+            atoms=np.zeros(MAX_ATOMS + 1, ATOM),
+            planned=0,  # a hash of the fields that `plan` was made for
+            plan=np.zeros(MAX_COMBINATIONS, COMBINATION),
+            plan_count=0,
+            levels=np.zeros(STACK_SIZE, LEVEL),
+            stack=np.zeros(STACK_SIZE, np.int64),
+            digits=np.zeros(48, np.uint8),
+        )
+        self._resize(_FIRST_SIZE)
+
+    def supply(self) -> None:
+        """Provide what the last event lacked, so that it can be read again."""
+        if self.lacks == SPACE:
+            self._resize(2 * len(self.features))
+        else:
+            characters.tabulate(self.lacks)
+
+    def shrink(self) -> None:
+        """Give back the memory that an unusually large event took."""
+        if len(self.features) > 64 * _FIRST_SIZE:
+            self._resize(64 * _FIRST_SIZE)
+
+    def _resize(self, size: int) -> None:
+        self.count = 0
+        self.features: Array = np.zeros(size, FEATURE)
+        self.slots: Array = np.zeros(4 * size, np.int32)
+        self.points: Array = np.zeros(4 * size, np.int32)
+        self.sources: Array = np.zeros(size, SOURCE)
+
+
+@inline
+def absorb(state: np.uint64, unit: int | np.integer) -> np.uint64:
+    """Add a byte or a character to a running hash."""
+    return (state ^ np.uint64(unit)) * _MULTIPLIER
+
+
+@inline
+def blend(first: np.uint64, second: int | np.integer) -> np.uint64:
+    """A hash of two values in which every bit depends on both, and on their order."""
+    state = (first ^ first >> _HALF) * _MULTIPLIER + np.uint64(second)
+    state = (state ^ state >> _HALF) * _FINISHER
+    return state ^ state >> _HALF
+
+
+@inline
+def field_key(found: Found, source: int, reading: int) -> np.uint64:
+    return blend(found.sources[source].path, reading)
+
+
+@inline
+def owner_key(found: Found, feature: Any) -> np.uint64:
+    """The key of a feature's field."""
+    if feature.reading == COMBINED:
+        return blend(found.plan[feature.start].path, COMBINED)
+    return field_key(found, feature.source, feature.reading)
+
+
+@inline
+def add_feature(
+    found: Found, key: np.uint64, kind: int, source: int, reading: int, start: int, end: int
+) -> int:
+    """Count one occurrence of a feature, and give its index."""
+    features, slots, count = found.features, found.slots, found.count
+    mask = len(slots) - 1
+    # The numbers of a list share a key, but each is a feature of its own.
+    slot = int(np.int64((blend(key, count) if kind == MOMENTS else key) >> _HALF)) & mask
+    while slots[slot]:
+        index = int(slots[slot]) - 1
+        if features[index].key == key and kind != MOMENTS:
+            features[index].value += 1.0
+            return index
+        slot = (slot + 1) & mask
+    feature = features[count]
+    feature.key, feature.value, feature.kind, feature.slot = key, 1.0, kind, slot
+    feature.source, feature.reading, feature.start, feature.end = source, reading, start, end
+    feature.channel = 0
+    if count + 1 < len(features):
+        slots[slot] = found.count = count + 1
+    else:
+        found.lacks = SPACE
+    return int(count)
+
+
+@part
+def clear(found: Found) -> None:
+    features, slots = found.features, found.slots
+    for index in range(found.count):
+        slots[features[index].slot] = 0
+    found.count = found.point_count = found.atom_count = 0
+    found.lacks = NOTHING

@@ -1,0 +1,180 @@
+"""Names of features and fields: written by kernels as they are learned, read back for people."""
+
+import math
+import struct
+import unicodedata
+from collections.abc import Sequence
+
+import numpy as np
+
+from stream_nb.bundle import Array
+from stream_nb.features import text, values
+from stream_nb.features.characters import BYTE, CODE_MASK, ROLE_SHIFT
+from stream_nb.features.found import (
+    BIGRAM,
+    BIN,
+    MOMENTS,
+    PAIR,
+    PREFIX,
+    NAME,
+    NO_ATOM,
+    QUADRUPLE,
+    SHAPE,
+    TRIPLE,
+    VALUE,
+    WHOLE_EVENT,
+    WORD,
+    Found,
+)
+from stream_nb.jit import inline, part
+
+LONGEST_FIELD_NAME = 255
+LONGEST_FEATURE_NAME = 64  # bytes; a longer feature is still told apart by its hash
+NAMED_KINDS = (WORD, BIGRAM, NAME, VALUE, BIN)
+
+_DOT = ord(".")
+_COMBINATION_BITS = {
+    PAIR: values.FINE_BITS,
+    TRIPLE: values.ROUGH_BITS,
+    QUADRUPLE: values.ROUGH_BITS,
+}
+_SHAPES = {  # levels to a doubling, and the unit
+    text.TOKENS: (2, "tokens"),
+    text.CHARACTERS: (4, "characters"),
+    text.CAPITALS: (2, "capitals"),
+}
+
+
+@inline
+def write_feature_name(found: Found, index: int, out: Array, start: int) -> int:
+    """Write the name of a feature of one of the NAMED_KINDS at `start`, and give its end."""
+    feature, end = found.features[index], start
+    if feature.kind == BIN:
+        code = int(np.int64(feature.start)) << 8 | int(np.int64(feature.end))
+        for offset in range(4):
+            out[start + offset] = code >> 8 * offset & 0xFF
+        return start + 4
+    if feature.kind <= VALUE and feature.kind != PREFIX:
+        points, stop = found.points, start + LONGEST_FEATURE_NAME - 4
+        for position in range(feature.start, feature.end):
+            if end > stop:
+                break
+            end = _write_point(int(np.int64(points[position])), out, end)
+    return end
+
+
+@inline
+def _write_point(point: int, out: Array, position: int) -> int:
+    code = point & CODE_MASK
+    if code < 0x80 or point >> ROLE_SHIFT == BYTE:
+        out[position] = code
+        return position + 1
+    following = 1 + (code >= 0x800) + (code >= 0x10000)
+    out[position] = 0xFF80 >> following & 0xFF | code >> 6 * following
+    for offset in range(1, following + 1):
+        out[position + offset] = 0x80 | code >> 6 * (following - offset) & 0x3F
+    return position + following + 1
+
+
+@part
+def write_field_name(found: Found, source: int, data: Array, out: Array, start: int) -> int:
+    """Write the dotted name of a source of the last event in `data`, and give its end."""
+    sources, size, above = found.sources, -1, source
+    while above != WHOLE_EVENT:
+        size += sources[above].end - sources[above].start + 1
+        above = sources[above].parent
+    end = size
+    while source != WHOLE_EVENT:  # from the back, as a source knows only its parent
+        key = sources[source]
+        first = end - (key.end - key.start)
+        for position in range(first, min(end, LONGEST_FIELD_NAME)):
+            out[start + position] = data[key.start + position - first]
+        if 0 < first <= LONGEST_FIELD_NAME:
+            out[start + first - 1] = _DOT
+        source, end = key.parent, first - 1
+    return start + min(max(size, 0), LONGEST_FIELD_NAME)
+
+
+def read_feature_name(kind: int, name: bytes, edges: Sequence[float]) -> str:
+    """What `write_feature_name` wrote, in words. `edges` are the user's for that field."""
+    if kind == BIN:
+        code = int.from_bytes(name[:4], "little")
+        return _bin(code >> 8, code & 0xFF, edges)
+    return unicodedata.normalize("NFC", name.decode(errors="ignore"))
+
+
+class Names:
+    """The fields and features of the event that was last extracted, in its own words."""
+
+    def __init__(self, found: Found, event: bytes) -> None:
+        self._found = found
+        self.fields = [""]
+        for source in found.sources[1 : found.source_count]:
+            key = event[source.start : source.end].decode()
+            above = "" if source.parent == WHOLE_EVENT else self.fields[source.parent] + "."
+            self.fields.append((above + key)[:LONGEST_FIELD_NAME])
+
+    def describe(self, index: int) -> tuple[str, str]:
+        """A feature's field and the feature itself."""
+        _, value, start, end, source, _, _, kind, *_ = self._found.features[index].item()
+        if kind in _COMBINATION_BITS:
+            return self._combination(start)
+        if kind == MOMENTS:
+            name = f"{value:.15g}"
+        elif kind == SHAPE:
+            name = _shape(start, end)
+        elif kind == BIN:
+            name = _bin(start, end, self._edges(source))
+        else:
+            name = self._spell(start, end) + "…" * (kind == PREFIX)
+        return self.fields[source], name
+
+    def _spell(self, start: int, end: int) -> str:
+        points = self._found.points[start:end].tolist()
+        if points and points[0] >> ROLE_SHIFT == BYTE:
+            return bytes(point & 0xFF for point in points).decode()
+        return unicodedata.normalize("NFC", "".join(chr(point & CODE_MASK) for point in points))
+
+    def _edges(self, source: int) -> list[float]:
+        rule = self._found.sources[source].rule
+        if rule < 0:
+            return []
+        return list(self._found.edges[self._found.rules[rule].start : self._found.rules[rule].end])
+
+    def _combination(self, step: int) -> tuple[str, str]:
+        _, *members, kind = self._found.plan[step].item()
+        atoms = sorted(
+            self._found.atoms[list(set(members) - {NO_ATOM})], key=lambda atom: atom.source
+        )
+        names = []
+        for atom in atoms:
+            if not math.isnan(atom.number):
+                bits = _COMBINATION_BITS[kind]
+                names.append(_bin(values.bin_of(atom.number, bits), bits, ()))
+            elif atom.end < 0:
+                names.append(_bin(atom.start, values.GIVEN_EDGES, self._edges(atom.source)))
+            else:
+                names.append(self._spell(atom.start, atom.end))
+        return " & ".join(self.fields[atom.source] for atom in atoms), " & ".join(names)
+
+
+def _bin(place: int, bits: int, edges: Sequence[float]) -> str:
+    if bits == values.GIVEN_EDGES:
+        low, high = [-math.inf, *edges, math.inf][min(place, len(edges)) :][:2]
+    elif place == 0:
+        return "0"
+    else:
+        shift = max(values.MANTISSA_BITS - bits, 0)
+        patterns = [(each << shift) % 2**64 for each in (place, place + 1)]
+        low, high = sorted(struct.unpack("<2d", struct.pack("<2Q", *patterns)))
+    if low == -math.inf:
+        return f"under {high:g}"
+    return f"{low:g} or more" if high == math.inf else f"{low:g} to {high:g}"
+
+
+def _shape(measure: int, level: int) -> str:
+    if measure == text.DIGIT_RUN:
+        return f"a {level}-digit number"
+    steps, unit = _SHAPES[measure]
+    low, high = (math.ceil(2 ** (each / steps)) - 1 for each in (level, level + 1))
+    return f"{low} {unit}" if high - 1 <= low else f"{low} to {high - 1} {unit}"

@@ -1,0 +1,218 @@
+"""Text to features, in any script."""
+
+import math
+
+import numpy as np
+
+from stream_nb.bundle import Array
+from stream_nb.features import characters
+from stream_nb.features.characters import (
+    ACCENT,
+    BYTE,
+    CAPITAL,
+    CODE_MASK,
+    CODE_POINTS,
+    DIGIT,
+    KNOWN,
+    LENGTH_MASK,
+    LENGTH_SHIFT,
+    LONGEST_FOLDING,
+    MARK,
+    ROLE_SHIFT,
+    SYMBOL,
+    UNSPACED,
+)
+from stream_nb.features.found import (
+    BIGRAM,
+    NAME,
+    PREFIX,
+    SEED,
+    SHAPE,
+    SPACE,
+    TEXT,
+    WORD,
+    Found,
+    absorb,
+    add_feature,
+    blend,
+    field_key,
+)
+from stream_nb.jit import inline, part
+
+PREFIX_LETTERS = 4
+OPENING_TOKENS = 12  # a headline or a greeting, which may tell more than the body
+LONGEST_NAME = 32  # characters of a string that is more likely a category than a message
+# Measures of a text's shape.
+DIGIT_RUN, TOKENS, CHARACTERS, CAPITALS = range(4)
+
+_CHANNELS = np.array([{BIGRAM: 1, SHAPE: 2}.get(kind, 0) for kind in range(SHAPE + 1)])
+_HYPHEN = ord("-") | characters.PUNCTUATION << ROLE_SHIFT
+
+
+@part
+def fold(found: Found, data: Array, position: int, end: int, most: int) -> None:
+    """Append the folded form of UTF-8 text to `found.points`, up to about `most` points."""
+    points, foldings, folded = found.points, found.foldings, found.folded
+    count, capitals = found.point_count, 0
+    room = len(points) - LONGEST_FOLDING
+    stop = min(count + most, room)
+    while position < end and count < stop:
+        code = int(np.int64(data[position]))
+        position += 1
+        if code < 0x80:
+            points[count] = folded[code]
+            capitals += (code >= 0x41) & (code <= 0x5A)
+            count += 1
+            continue
+        code, position = _decode(data, code, position, end)
+        entry = int(foldings[code])
+        if not entry & KNOWN:
+            found.lacks = code
+            break
+        capitals += entry & CAPITAL != 0
+        for offset in range(entry >> LENGTH_SHIFT & LENGTH_MASK):
+            points[count] = folded[(entry & CODE_MASK) + offset]
+            count += 1
+    if count >= room:
+        found.lacks = SPACE
+    found.point_count, found.capitals = count, capitals
+
+
+@inline
+def _decode(data: Array, lead: int, position: int, end: int) -> tuple[int, int]:
+    following = 1 + (lead >= 0xE0) + (lead >= 0xF0)
+    code = lead & 0x3F >> following
+    stop = min(position + following, end)
+    for index in range(position, stop):
+        code = code << 6 | int(np.int64(data[index])) & 0x3F
+    return min(code, CODE_POINTS - 1), stop
+
+
+@part
+def copy_bytes(found: Found, data: Array, start: int, end: int) -> np.uint64:
+    """Append text to `found.points` just as it is, and give its hash."""
+    points, count = found.points, found.point_count
+    state = SEED
+    if count + end - start >= len(points):
+        found.lacks = SPACE
+        return state
+    for offset in range(end - start):
+        points[count + offset] = int(np.int64(data[start + offset])) | BYTE << ROLE_SHIFT
+        state = absorb(state, data[start + offset])
+    found.point_count = count + end - start
+    return state
+
+
+@inline
+def _token(points: Array, position: int, end: int) -> tuple[np.uint64, int]:
+    """The hash and end of the word, or other single character, at `position`."""
+    lowest_role = 0 if points[position] >> ROLE_SHIFT <= ACCENT else MARK
+    state = absorb(SEED, points[position])
+    position += 1
+    while position < end:
+        role = points[position] >> ROLE_SHIFT
+        if role > ACCENT or role < lowest_role:
+            break
+        if role == ACCENT:  # added, as accents mean the same in any order
+            state += blend(SEED, points[position])
+        else:
+            state = absorb(state, points[position])
+        position += 1
+    return state, position
+
+
+@inline
+def hash_points(points: Array, start: int, end: int) -> np.uint64:
+    state = SEED
+    for position in range(start, end):
+        state = absorb(state, points[position])
+    return state
+
+
+@part
+def read_words(found: Found, source: int, position: int, end: int) -> None:
+    """The textbook's features: words and emoji. An unspaced script gives character bigrams."""
+    points, field = found.points, field_key(found, source, TEXT)
+    previous, previous_start = SEED, -1  # the unspaced character just before
+    while position < end:
+        start, role = position, points[position] >> ROLE_SHIFT
+        if role > SYMBOL:
+            position, previous_start = position + 1, -1
+            continue
+        token, position = _token(points, start, end)
+        word, word_start = token, start
+        if role == UNSPACED and previous_start >= 0:
+            word, word_start = blend(previous, token), previous_start
+        starts_run = previous_start < 0 and role == UNSPACED and position < end
+        if not (starts_run and points[position] >> ROLE_SHIFT == UNSPACED):
+            add_feature(found, blend(word, field), WORD, source, TEXT, word_start, position)
+        previous, previous_start = token, start if role == UNSPACED else -1
+
+
+@part
+def read_name(found: Found, source: int, start: int, end: int) -> bool:
+    """If the text is one short word, perhaps with hyphens, add it as the only feature."""
+    points = found.points
+    if not 0 < end - start <= LONGEST_NAME:
+        return False
+    for position in range(start, end):
+        if points[position] >> ROLE_SHIFT > ACCENT and points[position] != _HYPHEN:
+            return False
+    word, stop = _token(points, start, end)
+    if stop < end:
+        word = hash_points(points, start, end)
+    add_feature(found, blend(word, field_key(found, source, TEXT)), NAME, source, TEXT, start, end)
+    return True
+
+
+@part
+def read_message(found: Found, source: int, first: int, end: int) -> None:
+    """The features of `auto`: tokens, their prefixes and bigrams, and the shape of the whole."""
+    points, field, kinds = found.points, field_key(found, source, TEXT), found.kinds
+    previous, previous_start, previous_end = SEED, first, first
+    position, tokens, head, tail = first, 0, found.count, len(found.features)
+    while position < end:
+        start, role = position, points[position] >> ROLE_SHIFT
+        if role == characters.SPACE:
+            position += 1
+            continue
+        token, position = _token(points, start, end)
+        word = blend(token, field)
+        add_feature(found, word, WORD, source, TEXT, start, position)
+        if kinds & 1 << BIGRAM:
+            add_feature(
+                found, blend(previous, word), BIGRAM, source, TEXT, previous_start, position
+            )
+        if position - start > PREFIX_LETTERS and kinds & 1 << PREFIX:
+            stop = start + PREFIX_LETTERS
+            key = blend(hash_points(points, start, stop), field + np.uint64(PREFIX))
+            add_feature(found, key, PREFIX, source, TEXT, start, stop)
+        if role == DIGIT:
+            _add_shape(found, source, DIGIT_RUN, _count_digits(points, start, position))
+        previous, previous_start, previous_end = word, start, position
+        tokens += 1
+        tail = found.count if tokens == OPENING_TOKENS else tail
+    if tokens and kinds & 1 << BIGRAM:
+        add_feature(found, blend(previous, 0), BIGRAM, source, TEXT, previous_start, previous_end)
+    _add_shape(found, source, TOKENS, int(2 * math.log2(1 + tokens)))
+    _add_shape(found, source, CHARACTERS, int(4 * math.log2(1 + end - first)))
+    _add_shape(found, source, CAPITALS, int(2 * math.log2(1 + found.capitals)))
+    for index in range(head, found.count):
+        feature = found.features[index]
+        in_body = index >= tail and feature.kind != SHAPE
+        feature.channel = _CHANNELS[feature.kind] + 3 * in_body
+
+
+@inline
+def _count_digits(points: Array, start: int, end: int) -> int:
+    position = start
+    while position < end and points[position] >> ROLE_SHIFT == DIGIT:
+        position += 1
+    return position - start
+
+
+@part
+def _add_shape(found: Found, source: int, measure: int, level: int) -> None:
+    if found.kinds & 1 << SHAPE:
+        key = blend(field_key(found, source, TEXT), level << 8 | measure << 4 | SHAPE)
+        add_feature(found, key, SHAPE, source, TEXT, measure, level)

@@ -1,0 +1,164 @@
+"""Numbers and categories to features, alone and in combination."""
+
+import math
+
+import numpy as np
+
+from stream_nb.features.found import (
+    BIN,
+    CATEGORY,
+    COMBINED,
+    MAX_ATOMS,
+    MOMENTS,
+    NUMBER,
+    PAIR,
+    NO_ATOM,
+    QUADRUPLE,
+    SEED,
+    TRIPLE,
+    VALUE,
+    WHOLE_EVENT,
+    Found,
+    add_feature,
+    blend,
+    field_key,
+)
+from stream_nb.jit import inline, part
+
+# A bin holds the floats that agree in sign, exponent and this many bits of mantissa. Such bins
+# need no knowledge of a field's range, and never move.
+BIN_BITS = (1, 4, 7)
+FINE_BITS, ROUGH_BITS = 3, 0
+GIVEN_EDGES = 255  # in place of a number of bits, for a bin between the user's edges
+MANTISSA_BITS = 52
+# Squares of larger numbers would overflow when summed.
+LARGEST = 1e130
+
+
+@inline
+def bin_of(number: float, bits: int) -> int:
+    pattern = np.float64(number + 0.0).view(np.uint64)  # adding 0 turns -0 into 0
+    return int(np.int64(pattern >> np.uint64(MANTISSA_BITS - bits)))
+
+
+@part
+def read_number(found: Found, source: int, number: float) -> None:
+    if not math.isfinite(number):
+        return
+    field, rule = field_key(found, source, NUMBER), found.sources[source].rule
+    if rule >= 0 and found.rules[rule].end > found.rules[rule].start:
+        place = 0
+        for edge in range(found.rules[rule].start, found.rules[rule].end):
+            place += int(number >= found.edges[edge])
+        key = blend(field, place << 8 | GIVEN_EDGES)
+        add_feature(found, key, BIN, source, NUMBER, place, GIVEN_EDGES)
+        _add_atom(found, source, key, math.nan, place, -1)
+        return
+    if found.kinds & 1 << MOMENTS:
+        index = add_feature(found, blend(field, 0), MOMENTS, source, NUMBER, 0, 0)
+        found.features[index].value = min(max(number, -LARGEST), LARGEST)
+    if found.kinds & 1 << BIN:
+        for channel, bits in enumerate(BIN_BITS):
+            place = bin_of(number, bits)
+            key = blend(field, place << 8 | bits)
+            index = add_feature(found, key, BIN, source, NUMBER, place, bits)
+            found.features[index].channel = channel
+    _add_atom(found, source, field, number, 0, 0)
+
+
+@inline
+def read_category(found: Found, source: int, content: np.uint64, start: int, end: int) -> None:
+    key = blend(content, field_key(found, source, CATEGORY))
+    add_feature(found, key, VALUE, source, CATEGORY, start, end)
+    offer_string(found, source, key, start, end)
+
+
+@inline
+def offer_string(found: Found, source: int, content: np.uint64, start: int, end: int) -> None:
+    """Let a short string take part in combinations."""
+    _add_atom(found, source, content, math.nan, start, end)
+
+
+@part
+def _add_atom(
+    found: Found, source: int, content: np.uint64, number: float, start: int, end: int
+) -> None:
+    """Keep the MAX_ATOMS values whose names hash lowest, whatever order the fields come in."""
+    if found.pairs + found.triples + found.quadruples == 0:
+        return
+    atoms, index = found.atoms, found.atom_count
+    path = blend(found.sources[source].path, 0)
+    if index < MAX_ATOMS:
+        found.atom_count += 1
+    else:
+        index = 0
+        for other in range(1, MAX_ATOMS):
+            index = other if atoms[other].path >= atoms[index].path else index
+        if path >= atoms[index].path:
+            return
+    atom = atoms[index]
+    atom.path, atom.number, atom.source, atom.start, atom.end = path, number, source, start, end
+    if math.isnan(number):
+        atom.fine = atom.rough = blend(content, path)
+    else:
+        atom.fine = blend(path, bin_of(number, FINE_BITS))
+        atom.rough = blend(path, bin_of(number, ROUGH_BITS))
+
+
+@part
+def combine(found: Found) -> None:
+    """Add combinations of the event's short values. A feature's `start` is its plan entry."""
+    atoms, plan = found.atoms, found.plan
+    fields = SEED
+    for index in range(found.atom_count):
+        fields = blend(fields, atoms[index].path)
+    if found.planned != np.int64(fields >> np.uint64(1)):
+        found.planned = np.int64(fields >> np.uint64(1))
+        _plan(found)
+    for index in range(found.plan_count):
+        step = plan[index]
+        first, second = atoms[step.first], atoms[step.second]
+        if step.kind == PAIR:
+            content = first.fine + second.fine
+        else:
+            content = first.rough + second.rough + atoms[step.third].rough
+            content += atoms[step.fourth].rough
+        kind = int(np.int64(step.kind))
+        add_feature(found, blend(content, kind), kind, WHOLE_EVENT, COMBINED, index, 0)
+
+
+@part
+def _plan(found: Found) -> None:
+    """Choose the combinations. Events of one stream mostly have the same fields, so this lasts."""
+    atoms, count = found.atoms, found.atom_count
+    pairs = count * (count - 1) // 2
+    triples = pairs * (count - 2) // 3
+    quadruples = triples * (count - 3) // 4
+    found.plan_count = 0
+    for a in range(count):
+        for b in range(a + 1, count):
+            two = atoms[a].path + atoms[b].path
+            if _picked(two, found.pairs, pairs):
+                _add_step(found, PAIR, two, (a, b, NO_ATOM, NO_ATOM))
+            for c in range(b + 1, count):
+                three = two + atoms[c].path
+                if _picked(three, found.triples, triples):
+                    _add_step(found, TRIPLE, three, (a, b, c, NO_ATOM))
+                for d in range(c + 1, count):
+                    if _picked(three + atoms[d].path, found.quadruples, quadruples):
+                        _add_step(found, QUADRUPLE, three + atoms[d].path, (a, b, c, d))
+
+
+@inline
+def _picked(path: np.uint64, wanted: int, candidates: int) -> bool:
+    """By a hash of the names, so that a field more or less changes few of the choices."""
+    return bool(np.int64(path >> np.uint64(32)) * candidates < wanted << 32)
+
+
+@inline
+def _add_step(found: Found, kind: int, path: np.uint64, atoms: tuple[int, int, int, int]) -> None:
+    if found.plan_count < len(found.plan):
+        step = found.plan[found.plan_count]
+        step.kind, step.path = kind, path
+        step.first, step.second, step.third, step.fourth = atoms
+        found.plan_count += 1

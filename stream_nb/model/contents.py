@@ -1,0 +1,160 @@
+"""A model's tables without their layout: what is saved, merged, and kept by eviction."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from stream_nb.bundle import Array
+from stream_nb.features.found import MOMENTS, WORD
+from stream_nb.jit import kernel
+from stream_nb.model.rows import fill_index
+from stream_nb.model.tables import (
+    CELL_BYTES,
+    FIELD,
+    FIELD_WEIGHTS,
+    FORGOTTEN,
+    ROW_BYTES,
+    SHARED_WEIGHTS,
+    SLOT,
+    TALLY,
+    Tables,
+    allocate,
+    as_bytes,
+)
+
+COUNTERS = {"clock": int, "dropped": int, "run_label": int, "run_step": float, "run_chance": float}
+
+
+@dataclass
+class Contents:
+    """Rows in the order they were born, each with its cells and its name right after the last's.
+
+    `fields`, and the blocks of `weights` after the shared ones, follow the order of the fields'
+    rows. Whatever can be worked out from the rest is, by `build`, so it need not be right here.
+    """
+
+    rows: Array
+    cells: Array
+    names: Array
+    fields: Array
+    classes: Array
+    weights: Array
+    counters: dict[str, float]
+
+
+def living(tables: Tables) -> Array:
+    return np.asarray(tables.rows["kind"][: tables.row_count] != FORGOTTEN)
+
+
+def contents_of(tables: Tables, keep: Array) -> Contents:
+    """A copy of the rows marked in `keep`, which must include their fields' rows."""
+    kept = np.flatnonzero(keep)
+    rows = copy_runs(tables.rows, kept, np.ones_like(kept))
+    kept_fields = keep[tables.fields["row"][: tables.field_count]]
+    rows["field"] = (np.cumsum(kept_fields) - 1)[rows["field"]]
+    weights = tables.weights[:SHARED_WEIGHTS].copy()
+    if len(tables.weights) > SHARED_WEIGHTS:
+        starts = SHARED_WEIGHTS + FIELD_WEIGHTS * np.flatnonzero(kept_fields)
+        blocks = copy_runs(tables.weights, starts, np.full_like(starts, FIELD_WEIGHTS))
+        weights = join(weights, blocks)
+    return Contents(
+        rows=rows,
+        cells=copy_runs(tables.cells, rows["start"], rows["length"]),
+        names=copy_runs(tables.names, rows["name"], rows["name_length"]),
+        fields=tables.fields[: tables.field_count][kept_fields],
+        classes=tables.classes[: tables.class_count].copy(),
+        weights=weights,
+        counters={name: getattr(tables, name) for name in COUNTERS},
+    )
+
+
+def build(contents: Contents, with_tallies: bool) -> Tables:
+    """Tables that take over the arrays of `contents`."""
+    tables, rows, fields = Tables(), contents.rows, contents.fields
+    for name, value in contents.counters.items():
+        setattr(tables, name, value)
+    for name, count in (
+        ("rows", "row_count"),
+        ("cells", "cell_count"),
+        ("names", "name_count"),
+        ("fields", "field_count"),
+        ("classes", "class_count"),
+    ):
+        setattr(tables, name, getattr(contents, name))
+        setattr(tables, count, len(getattr(contents, name)))
+    tables.weights = contents.weights
+    fields["features"] = fields["vocabulary"] = contents.classes["fresh"] = 0
+    _lay_out(tables)
+    tables.vocabulary = int(fields["vocabulary"].sum())
+    tables.live_rows, tables.live_fields = len(rows), len(fields)
+    tables.used = ROW_BYTES * len(rows) + CELL_BYTES * len(contents.cells) + len(contents.names)
+    if with_tallies:
+        tables.tallies = _tally(contents)
+        tables.tally_count = len(tables.tallies)
+    reindex(tables, len(rows))
+    return tables
+
+
+def reindex(tables: Tables, rows: int) -> None:
+    """Make an index that is at most half full with this many rows."""
+    slots = 1 << (2 * rows).bit_length()
+    tables.index = allocate(max(1024, 2 * slots if slots < 2**18 else slots), SLOT)
+    fill_index(tables)
+
+
+@kernel
+def _lay_out(tables: Tables) -> None:
+    """Work out where each row's cells and name are, and what each row and field has."""
+    start = name = 0
+    for number in range(tables.row_count):
+        row = tables.rows[number]
+        row.start, row.room, row.name, row.classes = start, row.length, name, 0
+        field = tables.fields[row.field]
+        if row.kind >= FIELD:
+            field.row = number
+        else:
+            field.features += 1
+            field.vocabulary += row.kind != MOMENTS
+        for position in range(start, start + int(row.length)):
+            row.classes += tables.cells[position].count > 0
+        start += int(row.length)
+        name += int(row.name_length)
+
+
+def _tally(contents: Contents) -> Array:
+    rows, cells = contents.rows, contents.cells
+    counted = np.repeat(rows["kind"] == WORD, rows["length"]) & (cells["count"] > 0)
+    # Complex numbers sort by their real part first, and much faster than records do.
+    pairs = cells["label"][counted] + 1j * cells["count"][counted]
+    distinct, words = np.unique(pairs, return_counts=True)
+    tallies = allocate(len(distinct), TALLY)
+    tallies["label"], tallies["count"], tallies["words"] = distinct.real, distinct.imag, words
+    return tallies
+
+
+def join(*arrays: Array) -> Array:
+    joined = allocate(sum(map(len, arrays)), arrays[0].dtype)
+    np.concatenate([as_bytes(array) for array in arrays], out=as_bytes(joined))
+    return joined
+
+
+def copy_runs(source: Array, starts: Array, lengths: Array) -> Array:
+    """`source[start : start + length]` for each start and length, end to end."""
+    starts, lengths = starts.astype(np.int64), lengths.astype(np.int64)
+    copy = allocate(int(lengths.sum()), source.dtype)
+    unit = np.uint64 if source.itemsize % 8 == 0 else np.uint8
+    size = source.itemsize // np.dtype(unit).itemsize
+    words = source.view(unit)
+    words.flags.writeable = False  # so that bytes and tables share one compiled kernel
+    _copy_runs(words, starts, lengths, size, copy.view(unit))
+    return copy
+
+
+@kernel
+def _copy_runs(source: Array, starts: Array, lengths: Array, size: int, out: Array) -> None:
+    position = np.uint64(0)
+    for run in range(len(starts)):
+        first = starts[run] * size
+        for index in range(first, first + lengths[run] * size):
+            out[position] = source[np.uint64(index)]
+            position += np.uint64(1)

@@ -1,0 +1,205 @@
+"""Adding a lesson's weight to the counts, and taking it back. All models count alike."""
+
+from typing import Any
+
+import numpy as np
+
+from stream_nb.features.found import COMBINED, MOMENTS, TEXT, WORD
+from stream_nb.features.names import LONGEST_FEATURE_NAME, LONGEST_FIELD_NAME
+from stream_nb.jit import inline, part
+from stream_nb.model import bernoulli, gaussians
+from stream_nb.model.rows import (
+    UNSEEN,
+    add_cell,
+    ensure_cell,
+    find_cell,
+    owner_of,
+    remove_cell,
+    remove_feature,
+)
+from stream_nb.model.tables import FIELD, FIELD_WEIGHTS, MOST_FIELDS_OF_AN_EVENT, SHARED_WEIGHTS
+from stream_nb.model.teaching import plain_score
+from stream_nb.model.textbook import occurrences, touch
+from stream_nb.model.work import AUTO, BERNOULLI, MOST_SHARES, Work
+
+# A count within this share of what is taken from it is equal to it, but for rounding.
+_ROUNDING = 1e-9
+
+
+@part
+def has_room(work: Work) -> bool:
+    """Whether the tables can take any lesson on the event at hand. Notes what that needs."""
+    tables, found = work.tables, work.found
+    cells = fields = 0
+    owner = -1
+    for index in range(found.count):
+        feature = found.features[index]
+        if feature.row >= 0:
+            cells += int(np.int64(tables.rows[feature.row].length))
+        fields += owner != owner_of(feature) or feature.reading == COMBINED
+        owner = owner_of(feature)
+    unseen, fields = found.count - work.known, min(fields, MOST_FIELDS_OF_AN_EVENT)
+    work.needed_fields = tables.field_count + min(fields, unseen)
+    work.needed_rows = tables.row_count + unseen + min(fields, unseen)
+    # A row that doubles until it has room leaves under four times its final length behind it.
+    cells += found.count * MOST_SHARES + min(
+        fields * tables.class_count, tables.cell_count + fields
+    )
+    work.needed_cells = tables.cell_count + 4 * cells
+    names = unseen * LONGEST_FEATURE_NAME + min(fields, unseen) * LONGEST_FIELD_NAME
+    work.needed_names = tables.name_count + names
+    weights = SHARED_WEIGHTS + work.needed_fields * FIELD_WEIGHTS * (work.model == AUTO)
+    return bool(
+        work.needed_rows <= min(len(tables.rows), len(tables.index) // 2)
+        and work.needed_cells <= len(tables.cells)
+        and work.needed_names <= len(tables.names)
+        and work.needed_fields <= len(tables.fields)
+        and weights <= len(tables.weights)
+        and (work.model != BERNOULLI or tables.tally_count + found.count <= len(tables.tallies))
+    )
+
+
+@inline
+def _amount(work: Work, feature: Any) -> float:
+    """`auto` counts a feature once however often it occurs."""
+    return 1.0 if work.model == AUTO or feature.kind == MOMENTS else occurrences(work, feature)
+
+
+@part
+def add_counts(work: Work, label: int, weight: float) -> None:
+    """Count the event at hand, all of whose features have rows."""
+    tables, features, owner = work.tables, work.found.features, -1
+    least_room = max(work.share_count, 1)
+    for index in range(work.found.count):
+        feature = features[index]
+        row = tables.rows[feature.row]
+        row.weight += weight
+        if owner != owner_of(feature):
+            owner = owner_of(feature)
+            tables.rows[tables.fields[row.field].row].weight += weight
+        amount = weight * _amount(work, feature)
+        if amount == 0:
+            continue
+        position = find_cell(tables, row, label)
+        if position == UNSEEN:
+            position = add_cell(tables, row, label, least_room)
+        cell = tables.cells[position]
+        row.classes += cell.count == 0
+        if feature.kind == MOMENTS:
+            gaussians.add_number(cell, feature.value, amount)
+            if work.model == AUTO:
+                _follow_level(work, tables.fields[row.field], feature.value)
+        else:
+            _set_count(work, feature, cell, cell.count + amount)
+            touch(work, row.field, amount)
+    _settle_totals(work, label, 1.0)
+    entry = tables.classes[label]
+    entry.weight, entry.lessons, entry.fresh = entry.weight + weight, entry.lessons + 1, False
+
+
+@inline
+def _set_count(work: Work, feature: Any, cell: Any, count: float) -> None:
+    if work.model == AUTO:
+        cell.plain = plain_score(count, work.tuning.plain_alpha)
+    elif work.model == BERNOULLI and feature.kind == WORD:
+        bernoulli.move_word(work.tables, int(np.int64(cell.label)), cell.count, count)
+    cell.count = count
+
+
+@inline
+def _follow_level(work: Work, field: Any, number: float) -> None:
+    left, deviation = work.short_decay[1], number - field.level
+    field.level_weight = field.level_weight * left + 1
+    field.level += deviation / field.level_weight
+    field.level_squares = field.level_squares * left + deviation * (number - field.level)
+
+
+@part
+def _settle_totals(work: Work, label: int, sign: float) -> None:
+    """Move each touched field's mass into its total for the class, or out of it."""
+    tables, entry = work.tables, work.tables.classes[label]
+    for index in range(work.touched_count):
+        field = tables.fields[work.touched[index]]
+        row, mass, field.mass = tables.rows[field.row], field.mass, 0.0
+        entry.total = entry.total + mass if sign > 0 else _less(entry.total, mass)
+        if work.model == AUTO and row.kind != FIELD + TEXT:
+            continue  # `auto` needs only the totals of what may be a group
+        if sign > 0:
+            ensure_cell(tables, row, label).count += mass
+        elif (position := find_cell(tables, row, label)) != UNSEEN:
+            tables.cells[position].count = _less(tables.cells[position].count, mass)
+            if tables.cells[position].count == 0:
+                remove_cell(tables, row, position)
+    work.touched_count = 0
+
+
+@inline
+def _less(count: float, amount: float) -> float:
+    return count - amount if count - amount > _ROUNDING * amount else 0.0
+
+
+@part
+def was_counted(work: Work, label: int, weight: float) -> bool:
+    """Whether the event at hand can be taken from the counts in full."""
+    tables, least = work.tables, weight * (1 - _ROUNDING)
+    for index in range(work.found.count):
+        feature = work.found.features[index]
+        if feature.row < 0:
+            return False
+        row, amount = tables.rows[feature.row], least * _amount(work, feature)
+        position = find_cell(tables, row, label)
+        if amount > (0.0 if position == UNSEEN else tables.cells[position].count):
+            return False
+        is_number = feature.kind == MOMENTS
+        if is_number and not gaussians.may_have_had(tables.cells[position], feature.value, weight):
+            return False
+    return bool(tables.classes[label].weight >= least)
+
+
+@part
+def skip_younger_rows(work: Work, clock: int) -> None:
+    """A row born after a lesson, as its first was evicted, holds nothing of that lesson."""
+    for index in range(work.found.count):
+        feature = work.found.features[index]
+        if feature.row >= 0 and work.tables.rows[feature.row].born > clock:
+            feature.row = UNSEEN
+
+
+@part
+def remove_counts(work: Work, label: int, weight: float) -> None:
+    """Take from the counts what they have of the event at hand. Emptied rows are forgotten."""
+    tables, features, owner = work.tables, work.found.features, -1
+    for index in range(work.found.count):
+        feature = features[index]
+        if feature.row < 0 or tables.rows[feature.row].kind >= FIELD:
+            continue
+        row = tables.rows[feature.row]
+        row.weight = _less(row.weight, weight)
+        if owner != owner_of(feature):
+            owner, field_row = owner_of(feature), tables.rows[tables.fields[row.field].row]
+            field_row.weight = _less(field_row.weight, weight)
+        position = find_cell(tables, row, label)
+        if position != UNSEEN and tables.cells[position].count > 0:
+            _remove_from_cell(work, feature, position, weight * _amount(work, feature))
+        if row.weight == 0 and row.classes == 0:
+            remove_feature(tables, row)
+    _settle_totals(work, label, -1.0)
+    entry = tables.classes[label]
+    entry.weight, entry.fresh = _less(entry.weight, weight), False
+    entry.lessons = max(entry.lessons - 1, 1) if entry.weight > 0 else 0
+
+
+@inline
+def _remove_from_cell(work: Work, feature: Any, position: int, amount: float) -> None:
+    tables = work.tables
+    row, cell = tables.rows[feature.row], tables.cells[position]
+    left = _less(cell.count, amount)
+    if feature.kind != MOMENTS:
+        touch(work, row.field, cell.count - left)
+        _set_count(work, feature, cell, left)
+    elif left > 0:
+        gaussians.add_number(cell, feature.value, -amount)
+    if left == 0:
+        row.classes -= 1
+        if work.model != AUTO or feature.kind == MOMENTS:  # else it may count against the class
+            remove_cell(tables, row, position)

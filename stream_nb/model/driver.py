@@ -1,0 +1,165 @@
+"""Runs the loop, and does for it what a kernel can't: grow, evict and rebuild the tables."""
+
+from typing import Any
+
+import numpy as np
+
+from stream_nb.features.packing import ENCODING_ERRORS, encode, pack_one
+from stream_nb.model import loop
+from stream_nb.model.contents import Contents, build, contents_of, living, reindex
+from stream_nb.model.eviction import evict
+from stream_nb.model.settings import Settings
+from stream_nb.model.tables import (
+    CELL_BYTES,
+    FIELD_NUMBERS,
+    FIELD_WEIGHTS,
+    MAX_FIELDS,
+    SHARED_WEIGHTS,
+    Tables,
+)
+from stream_nb.model.tuning import Tuning
+from stream_nb.model.work import ANSWER, AUTO, BERNOULLI, FORGET, LEARN, Batch, Work
+
+_USUAL_EVENT_BYTES = 2**16
+
+
+class Driver:
+    def __init__(self, settings: Settings, tuning: Tuning) -> None:
+        self.work = Work(settings, tuning, Tables())
+        self._scored: bytes | None = None  # the event that the workspace holds, with its scores
+        self._prepare_singles(_USUAL_EVENT_BYTES)
+
+    @property
+    def tables(self) -> Tables:
+        return self.work.tables  # type: ignore[no-any-return]
+
+    def contents(self) -> Contents:
+        return contents_of(self.tables, living(self.tables))
+
+    def install(self, contents: Contents) -> None:
+        """Replace the tables, and bring them under the cap."""
+        self._adopt(contents)
+        if self.tables.used > self.work.max_memory or self.tables.live_fields > MAX_FIELDS:
+            self._adopt(evict(self.tables, self.work.max_memory))
+
+    def set_class_count(self, count: int) -> None:
+        tables = self.tables
+        tables.reserve("classes", tables.class_count, count)
+        tables.classes[count : tables.class_count] = 0
+        tables.class_count = count
+        self._fit_classes()
+
+    def run(self, batch: Batch) -> int:
+        """Run a batch to its end, or to an event that is REFUSED or NOT_LEARNED."""
+        self._scored = None
+        status = self._resume(batch, loop.run(self.work, batch, False))
+        self.work.found.shrink()
+        return status
+
+    def score_one(self, event: Any) -> list[float]:
+        """One event's probabilities, as in a batch. It stays in the workspace."""
+        self._scored = self._run_one(self._singles[ANSWER], event)
+        return self._answer.tolist()  # type: ignore[return-value]
+
+    def learn_one(self, event: Any, label: int, weight: float) -> None:
+        self._label[0], self._weight[0] = label, weight
+        self._run_one(self._singles[LEARN], event)
+
+    def forget_one(self, event: Any, label: int, weight: float) -> bool:
+        """Whether the event could be forgotten. If not, nothing has changed."""
+        self._label[0], self._weight[0], self._scored = label, weight, None
+        return self._run_one(self._singles[FORGET], event) is not None
+
+    def _run_one(self, batch: Batch, event: Any) -> bytes | None:
+        """A batch of one, in arrays that are kept for it. Gives the event, unless NOT_LEARNED."""
+        try:
+            data = encode(event)
+        except ENCODING_ERRORS:
+            data = pack_one(event)
+        again, self._scored = data == self._scored, None
+        if len(data) > _USUAL_EVENT_BYTES:
+            return self._run_copy(batch, pack_one(event))
+        if not again:
+            self._inbox[: len(data)], self._bounds[1] = data, len(data)
+        status = loop.run(self.work, batch, again)
+        if status == loop.REFUSED:
+            return self._run_copy(batch, pack_one(event))
+        return data if not status or not self._resume(batch, status) else None
+
+    def _run_copy(self, single: Batch, data: bytes) -> bytes | None:
+        """For an event that is large, or had to be made plain."""
+        arrays = np.frombuffer(data, np.uint8), np.array([0, len(data)]), single.labels
+        batch = Batch(single.action, *arrays, single.weights)
+        batch.probabilities = single.probabilities
+        status = self._resume(batch, loop.run(self.work, batch, False))
+        if len(data) <= _USUAL_EVENT_BYTES:  # a lesson on it may follow, and reads names here
+            self._inbox[: len(data)], self._bounds[1] = data, len(data)
+        return None if status else data
+
+    def _prepare_singles(self, size: int) -> None:
+        data, bounds = np.zeros(size, np.uint8), np.zeros(2, np.int64)
+        label, weight = np.zeros(1, np.int32), np.ones(1)
+        self._singles = {
+            action: Batch(action, data, bounds, label if action else label - 1, weight)
+            for action in (ANSWER, LEARN, FORGET)
+        }
+        for batch in self._singles.values():
+            batch.checked = False
+        # Python writes to a memoryview several times faster than to an array.
+        self._inbox, self._bounds, self._label, self._weight = (
+            array.data for array in (data, bounds, label, weight)
+        )
+        self._fit_classes()
+
+    def _fit_classes(self) -> None:
+        self.work.fit_classes()
+        self._singles[ANSWER].probabilities = answer = np.zeros(self.tables.class_count)
+        self._answer, self._scored = answer.data, None
+
+    def _resume(self, batch: Batch, status: int) -> int:
+        while status not in (loop.DONE, loop.REFUSED, loop.NOT_LEARNED):
+            if status == loop.LACKS_WORKSPACE:
+                self.work.found.supply()
+            elif status == loop.LACKS_ROOM:
+                self._make_room()
+            else:
+                self._adopt(evict(self.tables, self.work.max_memory))
+            status = loop.run(self.work, batch, False)
+        return status
+
+    def _adopt(self, contents: Contents) -> None:
+        self.work.tables = Tables()  # lets go of the old ones before the new index is made
+        self.work.tables = build(contents, self.work.model == BERNOULLI)
+        self.work.fit_classes()
+        self._scored = None
+        if len(self._answer) != self.tables.class_count:
+            self._fit_classes()
+
+    def _make_room(self) -> None:
+        work, tables = self.work, self.tables
+        if _is_wasteful(tables) or work.needed_fields > FIELD_NUMBERS:
+            self._adopt(self.contents())
+            return
+        tables.reserve("rows", tables.row_count, work.needed_rows)
+        tables.reserve("cells", tables.cell_count, work.needed_cells)
+        tables.reserve("names", tables.name_count, work.needed_names)
+        tables.reserve("fields", tables.field_count, work.needed_fields)
+        tables.fields = tables.fields[:FIELD_NUMBERS]
+        if work.model == AUTO:
+            used, needed = (
+                SHARED_WEIGHTS + FIELD_WEIGHTS * fields
+                for fields in (tables.field_count, work.needed_fields)
+            )
+            tables.reserve("weights", used, needed)
+        if work.model == BERNOULLI:
+            tables.reserve("tallies", tables.tally_count, tables.tally_count + work.found.count)
+        if 2 * work.needed_rows > len(tables.index):
+            reindex(tables, work.needed_rows)
+
+
+def _is_wasteful(tables: Tables) -> bool:
+    """Whether so much is holes that closing them is better than growing."""
+    return bool(
+        tables.row_count > 2 * tables.live_rows + 1024
+        or tables.cell_count * CELL_BYTES > 2 * tables.used + 2**20
+    )

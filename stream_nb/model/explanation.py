@@ -1,0 +1,226 @@
+"""Bayes' rule worked out for the event that was just scored, by the kernels that scored it."""
+
+import math
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from stream_nb.bundle import Array
+from stream_nb.features import found
+from stream_nb.features.names import Names
+from stream_nb.features.values import GIVEN_EDGES
+from stream_nb.model import gaussians, loop
+from stream_nb.model.inspection import cells_of, field_row
+from stream_nb.model.settings import MODELS
+from stream_nb.model.textbook import occurrences
+from stream_nb.model.work import AUTO, BERNOULLI, COMPLEMENT, Work
+
+KIND_NAMES = {
+    found.WORD: "word",
+    found.BIGRAM: "bigram",
+    found.PREFIX: "prefix",
+    found.NAME: "word",
+    found.VALUE: "category",
+    found.BIN: "bin",
+    found.SHAPE: "shape",
+    found.PAIR: "combination",
+    found.TRIPLE: "combination",
+    found.QUADRUPLE: "combination",
+    found.MOMENTS: "number",
+}
+# An explanation lists about this many features × classes, strongest first, and sums the rest.
+_MOST_FIGURES, _LEAST_LISTED = 20_000, 20
+_MOST_UNSEEN = 1000
+_CHUNK_FIGURES = 2**20
+# Listing an unseen word's prefix and bigrams too would bury the word.
+_UNSEEN_KINDS = (found.WORD, found.NAME, found.VALUE, found.MOMENTS, found.BIN)
+_NO_POWER = 1e-9
+_LARGEST_LOG = 700.0
+
+
+class Explanation:
+    """A factor is held as two lines over the learned classes: its log, and its power of 0."""
+
+    def __init__(
+        self, work: Work, labels: Sequence[Hashable], event: bytes, probabilities: Sequence[float]
+    ) -> None:
+        self._work, self._tables, self._names = work, work.tables, Names(work.found, event)
+        self._features = work.found.features[: work.found.count]
+        everyone = np.array(probabilities)
+        learned = np.flatnonzero(~np.isnan(everyone))
+        self._classes = learned[np.argsort(-everyone[learned], kind="stable")]
+        self._posteriors = everyone[self._classes]
+        self._labels = [labels[index] for index in self._classes]
+        self._weights = self._tables.classes["weight"][self._classes]
+
+    def as_dict(self) -> dict[str, Any]:
+        known = self._features["row"] >= 0
+        return {
+            "model": MODELS[self._work.model],
+            "alpha": None if self._work.model == AUTO else self._work.alpha,
+            "prediction": self._labels[0] if self._labels else None,
+            "probabilities": self._by_class(self._posteriors),
+            **(self._working(np.flatnonzero(known)) if self._labels else _NO_WORKING),
+            **self._unseen(~known),
+        }
+
+    def _working(self, known: Array) -> dict[str, Any]:
+        if self._work.model != AUTO:
+            known = np.array([i for i in known if self._is_present(self._features[i])], np.int64)
+        base = self._itemise(np.array([-1]))[:, 0]
+        total, strengths, absences = np.zeros_like(base), [np.zeros(0)], np.zeros_like(base)
+        step = max(_CHUNK_FIGURES // self._tables.class_count, 1)
+        for start in range(0, len(known), step):
+            factors, chunk_absences = self._factors(known[start : start + step])
+            total, absences = total + factors.sum(axis=1), absences + chunk_absences
+            strengths.append(self._strengths(factors))
+        order = np.argsort(-np.concatenate(strengths), kind="stable")
+        listed = known[order[: max(_MOST_FIGURES // len(self._labels), _LEAST_LISTED)]]
+        factors, _ = self._factors(listed)
+        rest = self._likelihood(total - factors.sum(axis=1)) | {
+            "features": len(known) - len(listed)
+        }
+        absent = base - absences - [np.log(self._weights), np.zeros(len(self._labels))]
+        is_bernoulli = self._work.model == BERNOULLI
+        return self._bayes(self._log_priors(base), total + absent if is_bernoulli else total) | {
+            "features": [
+                self._feature(index, factors[:, line], strength)
+                for line, (index, strength) in enumerate(
+                    zip(listed, self._strengths(factors), strict=True)
+                )
+            ],
+            "rest": rest if rest["features"] else None,
+            "absent": self._likelihood(absent) if is_bernoulli else None,
+        }
+
+    def _is_present(self, feature: Any) -> bool:
+        return bool(feature.kind == found.MOMENTS or occurrences(self._work, feature))
+
+    def _log_priors(self, base: Array) -> Array:
+        logs = base[0] if self._work.model in (AUTO, COMPLEMENT) else np.log(self._weights)
+        return np.asarray(logs - np.logaddexp.reduce(logs))
+
+    def _bayes(self, log_priors: Array, likelihood: Array) -> dict[str, Any]:
+        log_likelihoods = _log(likelihood)
+        log_joints = log_priors + log_likelihoods
+        log_evidence = np.logaddexp.reduce(log_joints)
+        columns = {
+            "weight": self._weights,
+            "prior": np.exp(log_priors),
+            "log_prior": log_priors,
+            "likelihood": _exp(log_likelihoods),
+            "log_likelihood": log_likelihoods,
+            "joint": _exp(log_joints),
+            "log_joint": log_joints,
+            "standardized_likelihood": self._posteriors / np.exp(log_priors),
+            "posterior": self._posteriors,
+        }
+        return {
+            "classes": {
+                label: {name: _finite(column[place]) for name, column in columns.items()}
+                for place, label in enumerate(self._labels)
+            },
+            "evidence": _finite(_exp(log_evidence)),
+            "log_evidence": _finite(log_evidence),
+        }
+
+    def _itemise(self, features: Array) -> Array:
+        lines = np.zeros((2, len(features), self._tables.class_count))
+        loop.itemise(self._work, features, lines[0], lines[1])
+        return lines[:, :, self._classes]
+
+    def _factors(self, features: Array) -> tuple[Array, Array]:
+        """The features' likelihoods, and the part of Bernoulli's base that they took over."""
+        factors, absences = self._itemise(features), np.zeros((2, len(self._labels)))
+        if self._work.model == AUTO:  # only differences between classes mean anything
+            factors[0] -= factors[0].mean(axis=1, keepdims=True)
+        for line, feature in enumerate(self._features[features]):
+            if self._work.model == BERNOULLI and feature.kind == found.WORD:
+                # The base takes every word for absent, and a word that is present undoes that.
+                counts, alpha = self._counts(self._tables.rows[feature.row]), self._work.alpha
+                without = np.maximum(self._weights - counts, 0) + alpha
+                log = np.log(np.where(without > 0, without, 1) / (self._weights + 2 * alpha))
+                factors[:, line] += [log, without == 0]
+                absences += [log, without == 0]
+        return factors, absences
+
+    def _strengths(self, factors: Array) -> Array:
+        """How far each feature moves the log odds between the two likeliest classes."""
+        logs = np.clip(_log(factors), -_LARGEST_LOG, _LARGEST_LOG)
+        return np.asarray(np.abs(logs[:, 0] - logs[:, min(1, len(self._labels) - 1)]))
+
+    def _feature(self, index: int, factor: Array, strength: float) -> dict[str, Any]:
+        feature, (field, name) = self._features[index], self._names.describe(index)
+        row = self._tables.rows[feature.row]
+        entry = {
+            "field": field,
+            "feature": name,
+            "kind": KIND_NAMES[int(feature.kind)],
+            "strength": float(strength),
+            **self._likelihood(factor),
+            "count": self._by_class(self._counts(row)),
+        }
+        if feature.kind == found.MOMENTS:
+            return entry | self._moments(row)
+        by_event = self._work.model == AUTO or (
+            self._work.model == BERNOULLI and feature.kind == found.WORD
+        )
+        totals = self._weights if by_event else self._counts(field_row(self._tables, row))
+        return entry | {
+            "total": self._by_class(totals),
+            "times": 1.0 if by_event else float(feature.value),
+            "vocabulary": int(self._tables.fields[row.field].vocabulary),
+        }
+
+    def _moments(self, row: Any) -> dict[str, Any]:
+        mean, variance = gaussians.pooled(self._tables, row)
+        means, variances = (np.full(self._tables.class_count, each) for each in (mean, variance))
+        for cell in cells_of(self._tables, row):
+            means[cell.label] = cell.pro
+            variances[cell.label] = gaussians.class_variance(cell, variance)
+        return {
+            "mean": self._by_class(means[self._classes]),
+            "variance": self._by_class(variances[self._classes]),
+        }
+
+    def _counts(self, row: Any) -> Array:
+        counts, cells = np.zeros(self._tables.class_count), cells_of(self._tables, row)
+        counts[cells["label"]] = cells["count"]
+        return counts[self._classes]
+
+    def _likelihood(self, factor: Array) -> dict[str, Any]:
+        logs = _log(factor)
+        return {"likelihood": self._by_class(_exp(logs)), "log_likelihood": self._by_class(logs)}
+
+    def _unseen(self, unseen: Array) -> dict[str, Any]:
+        kinds = self._features["kind"]
+        unseen &= np.isin(kinds, _UNSEEN_KINDS)
+        unseen &= (kinds != found.BIN) | (self._features["end"] == GIVEN_EDGES)
+        names = map(self._names.describe, np.flatnonzero(unseen)[:_MOST_UNSEEN])
+        return {
+            "unseen": [{"field": field, "feature": name} for field, name in names],
+            "unseen_count": int(unseen.sum()),
+        }
+
+    def _by_class(self, values: Array) -> dict[Hashable, float | None]:
+        return dict(zip(self._labels, map(_finite, values.tolist()), strict=True))
+
+
+_NO_WORKING: dict[str, Any] = {"classes": {}, "features": []} | dict.fromkeys(
+    ("evidence", "log_evidence", "rest", "absent")
+)
+
+
+def _log(factors: Array) -> Array:
+    logs, zeros = factors
+    return np.where(np.abs(zeros) > _NO_POWER, np.copysign(np.inf, -zeros), logs)
+
+
+def _exp(logs: Array) -> Any:
+    return np.where(logs > _LARGEST_LOG, np.inf, np.exp(np.minimum(logs, _LARGEST_LOG)))
+
+
+def _finite(value: float) -> float | None:
+    """JSON has no infinity. The log of 0 is the usual cause."""
+    return float(value) if math.isfinite(value) else None

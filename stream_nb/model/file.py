@@ -1,0 +1,85 @@
+"""The model file: named sections of bytes, with a version and a checksum, and no pickle."""
+
+import hashlib
+import os
+import secrets
+import struct
+from pathlib import Path
+
+import msgspec
+
+from stream_nb.errors import StreamNBError
+
+FORMAT = 1
+
+_MAGIC = b"\x89stream-nb\r\n"
+_HEADER = struct.Struct(f"<{len(_MAGIC)}sIQ32s")  # magic, format, the body's size and SHA-256
+
+
+def write_model_file(path: str | os.PathLike[str], sections: dict[str, bytes]) -> None:
+    """Replace `path` in one step, so that a reader or a crash never meets half a file."""
+    target = Path(path).resolve()
+    if target.exists() and not target.is_file():
+        raise StreamNBError(f"Can't save the model as {path}: it is not a file. Give a file name.")
+    body = msgspec.msgpack.encode(sections)
+    header = _HEADER.pack(_MAGIC, FORMAT, len(body), hashlib.sha256(body).digest())
+    draft = target.parent / f".{secrets.token_hex(8)}.snb.tmp"
+    try:
+        with draft.open("xb") as file:
+            if target.exists():  # learned words can be private: keep the owner's permissions
+                draft.chmod(target.stat().st_mode)
+            file.writelines((header, body))
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    except OSError as error:
+        raise StreamNBError(f"Can't save the model as {path}: {error.strerror}.") from None
+    finally:
+        if draft.exists():
+            draft.unlink()
+
+
+def read_model_file(path: str | os.PathLike[str]) -> dict[str, bytes]:
+    try:
+        with Path(path).open("rb") as file:
+            size, digest = _read_header(path, file.read(_HEADER.size))
+            body = file.read()
+    except OSError as error:
+        raise StreamNBError(f"Can't read the model {path}: {error.strerror}.") from None
+    if len(body) < size:
+        raise _damaged(path, f"is cut short: {size - len(body):,} bytes are missing")
+    if len(body) > size or hashlib.sha256(body).digest() != digest:
+        raise _damaged(path, "is damaged: its checksum is wrong")
+    try:
+        sections = msgspec.msgpack.decode(body, type=dict[str, bytes])
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        sections = {}
+    if "model" not in sections:
+        raise _damaged(path, "is damaged: it holds no model")
+    return sections
+
+
+def _read_header(path: object, header: bytes) -> tuple[int, bytes]:
+    if not _MAGIC.startswith(header[: len(_MAGIC)]):
+        raise StreamNBError(
+            f"{path} is not a stream-nb model file. Make one with --save or NaiveBayes.save()."
+        )
+    if len(header) < _HEADER.size:
+        raise _damaged(path, "is cut short")
+    _, version, size, digest = _HEADER.unpack(header)
+    if version > FORMAT:
+        raise newer_format(f"The model file {path}", version, FORMAT)
+    if version != FORMAT:
+        raise _damaged(path, "is damaged: it names no format")
+    return size, digest
+
+
+def newer_format(what: str, version: int, known: int) -> StreamNBError:
+    return StreamNBError(
+        f"{what} has format {version}, which is newer than this stream-nb reads ({known}). "
+        "Upgrade stream-nb."
+    )
+
+
+def _damaged(path: object, fault: str) -> StreamNBError:
+    return StreamNBError(f"The model file {path} {fault}. Copy or save it again.")

@@ -1,0 +1,88 @@
+"""Numbers as a mean and a variance per class.
+
+A MOMENTS cell keeps the weight (`count`), the mean (`pro`) and the summed squared deviations
+(`con`). Raw sums of squares would lose every digit on values such as timestamps.
+"""
+
+import math
+from typing import Any
+
+from stream_nb.jit import inline, part
+from stream_nb.model.rows import span
+from stream_nb.model.tables import Tables
+
+# A class whose values were all equal gets this share of the field's variance, as in scikit-learn.
+_LEAST_VARIANCE = 1e-9
+# Differences below this share of a value are rounding errors.
+_ROUNDING = 1e-14
+_SMALLEST_VARIANCE = 1e-290
+
+
+@inline
+def add_number(cell: Any, number: float, weight: float) -> None:
+    """Welford's update. A negative weight reverses it, if some weight is left."""
+    before, deviation = cell.con, number - cell.pro
+    cell.count += weight
+    cell.pro += deviation * (weight / cell.count)
+    cell.con += weight * deviation * (number - cell.pro)
+    if cell.con <= 100 * _ROUNDING * before:
+        cell.con = 0.0
+
+
+@inline
+def may_have_had(cell: Any, number: float, weight: float) -> bool:
+    """Whether taking the number out leaves a variance that is not negative."""
+    left, deviation = cell.count - weight, number - cell.pro
+    allowed = cell.con * (1 + 1e-6) + cell.count * (1e-6 * cell.pro) ** 2 + 1e-12
+    return bool(weight * deviation * deviation * cell.count <= allowed * max(left, 1e-6 * weight))
+
+
+@part
+def pooled(tables: Tables, row: Any) -> tuple[float, float]:
+    """The mean and variance over all classes. The variance of a constant field is 0."""
+    cells = tables.cells
+    weight, mean, squares = 0.0, 0.0, 0.0
+    for position in span(row):
+        cell = cells[position]
+        if cell.count > 0:
+            deviation, share = cell.pro - mean, cell.count / (weight + cell.count)
+            squares += cell.con + deviation * deviation * weight * share
+            mean += deviation * share
+            weight += cell.count
+    variance = squares / (weight - 1 if weight > 1 else 1.0)
+    return mean, variance if variance > (_ROUNDING * mean) ** 2 + _SMALLEST_VARIANCE else 0.0
+
+
+@inline
+def class_variance(cell: Any, field_variance: float) -> float:
+    """The n − 1 variance. One value tells nothing of it, so the field's stands in."""
+    if cell.count <= 1:
+        return field_variance
+    return float(max(cell.con / (cell.count - 1), _LEAST_VARIANCE * field_variance))
+
+
+@inline
+def log_density(number: float, mean: float, variance: float) -> float:
+    # The cap keeps a wild number from making every class infinitely unlikely.
+    distance = min((number - mean) * (number - mean) / variance, 1e300)
+    return -0.5 * (math.log(2 * math.pi * variance) + distance)
+
+
+@inline
+def robust_log_density(cell: Any, number: float, field_mean: float, field_variance: float) -> float:
+    """For `auto`: Student's t with 8 degrees of freedom, up to a constant.
+
+    The class gets one made-up observation of the whole field, so that a few values can't make it
+    sure, and heavy tails keep an outlier from outvoting every other feature.
+    """
+    share, apart = 1 / (cell.count + 1), cell.pro - field_mean
+    squares = cell.con + field_variance + cell.count * share * apart * apart
+    variance = max(squares * share / field_variance, 0.01)
+    return student(number - cell.pro + apart * share, variance, field_variance)
+
+
+@inline
+def student(deviation: float, relative_variance: float, field_variance: float) -> float:
+    tail = 1 + min(deviation * deviation / (8 * relative_variance * field_variance), 1e20)
+    cube = tail * tail * tail
+    return -0.5 * math.log(relative_variance * cube * cube * cube)

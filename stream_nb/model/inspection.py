@@ -1,0 +1,113 @@
+"""What the tables say about fields and features, for people."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from stream_nb.bundle import Array
+from stream_nb.features.found import MOMENTS
+from stream_nb.features.names import NAMED_KINDS, read_feature_name
+from stream_nb.model.contents import copy_runs
+from stream_nb.model.tables import FIELD, Tables
+from stream_nb.model.work import READINGS
+
+_KIND_NAMES = {FIELD + reading: name for name, reading in READINGS.items()}
+# Only a feature that came often can be among the most telling.
+_CANDIDATES = 50_000
+# A feature starts as if seen this often and evenly, so that a rare one can't look decisive.
+_SHRINKAGE = 10.0
+
+
+def field_kinds(tables: Tables) -> dict[str, str]:
+    """Each field's kind. Where its values have several types, that of most of them."""
+    kinds: dict[str, str] = {}
+    weights: dict[str, float] = {}
+    rows = tables.rows[tables.fields["row"][: tables.field_count]]
+    for kind, weight, start, length in rows[["kind", "weight", "name", "name_length"]].tolist():
+        name = tables.names[start : start + length].tobytes().decode(errors="ignore")
+        if kind in _KIND_NAMES and weight > weights.get(name, -1):
+            kinds[name], weights[name] = _KIND_NAMES[kind], weight
+    return kinds
+
+
+def telling_features(
+    tables: Tables, edges: Mapping[str, Sequence[float]], count: int, with_means: bool
+) -> dict[int, list[dict[str, Any]]]:
+    """By class index, the features that speak most for it.
+
+    A feature's strength is the log of how much more often it comes with the class than without.
+    That of a mean is its distance from the other classes', in standard deviations.
+    """
+    telling: dict[int, list[dict[str, Any]]] = {
+        int(label): [] for label in np.flatnonzero(tables.classes["weight"][: tables.class_count])
+    }
+    for row, label, strength in _strongest(tables, count):
+        field, name = _field_name(tables, row), _name(tables, row)
+        feature = read_feature_name(int(row.kind), name, edges.get(field, ()))
+        telling.get(label, []).append({"field": field, "feature": feature, "strength": strength})
+    for row, label, mean, strength in _means(tables) if with_means else ():
+        field, feature = _field_name(tables, row), f"around {mean:.4g}"
+        telling.get(label, []).append({"field": field, "feature": feature, "strength": strength})
+    return {label: _best(features, count) for label, features in telling.items()}
+
+
+def _best(features: list[dict[str, Any]], count: int) -> list[dict[str, Any]]:
+    """The strongest, each name once: a word and that word ending a text read the same."""
+    best: dict[tuple[str, str], dict[str, Any]] = {}
+    for feature in sorted(features, key=lambda feature: -feature["strength"]):
+        best.setdefault((feature["field"], feature["feature"]), feature)
+    return list(best.values())[:count]
+
+
+def _strongest(tables: Tables, count: int) -> Iterator[tuple[Any, int, float]]:
+    all_rows = tables.rows[: tables.row_count]
+    named = np.flatnonzero(np.isin(all_rows["kind"], NAMED_KINDS))
+    if len(named) > _CANDIDATES:
+        named = np.sort(named[np.argsort(-all_rows["weight"][named], kind="stable")[:_CANDIDATES]])
+    rows = copy_runs(all_rows, named, np.ones_like(named))
+    cells = copy_runs(tables.cells, rows["start"], rows["length"])
+    owners, labels, counts = (
+        np.repeat(np.arange(len(rows)), rows["length"]),
+        cells["label"],
+        cells["count"],
+    )
+    totals = tables.classes["total"][: tables.class_count]
+    share = np.clip(totals / max(totals.sum(), 1e-300), 1e-9, 1 - 1e-9)[labels]
+    elsewhere = np.maximum(np.bincount(owners, counts, len(rows))[owners] - counts, 0)
+    strengths = np.log((counts / share + _SHRINKAGE) / (elsewhere / (1 - share) + _SHRINKAGE))
+    order = np.lexsort((-strengths, labels))
+    rank = np.arange(len(order)) - np.searchsorted(labels[order], labels[order])
+    for cell in order[(rank < 3 * count) & (strengths[order] > 0)]:
+        yield rows[owners[cell]], int(labels[cell]), float(strengths[cell])
+
+
+def _means(tables: Tables) -> Iterator[tuple[Any, int, float, float]]:
+    rows = tables.rows[: tables.row_count]
+    for row in rows[rows["kind"] == MOMENTS]:
+        cells = cells_of(tables, row)
+        weights, means = cells["count"], cells["pro"]
+        if len(cells) < 2:
+            continue
+        apart = means - np.average(means, weights=weights)
+        variance = (cells["con"].sum() + weights @ apart**2) / weights.sum()
+        others = np.maximum(1 - weights / weights.sum(), 1e-9)
+        for cell in np.flatnonzero(apart * variance):
+            strength = abs(apart[cell]) / others[cell] / np.sqrt(variance)
+            yield row, int(cells["label"][cell]), float(means[cell]), float(strength)
+
+
+def cells_of(tables: Tables, row: Any) -> Array:
+    return tables.cells[row.start : row.start + row.length]  # type: ignore[no-any-return]
+
+
+def field_row(tables: Tables, row: Any) -> Any:
+    return tables.rows[tables.fields[row.field].row]
+
+
+def _field_name(tables: Tables, row: Any) -> str:
+    return _name(tables, field_row(tables, row)).decode(errors="ignore")
+
+
+def _name(tables: Tables, row: Any) -> bytes:
+    return bytes(tables.names[row.name : row.name + row.name_length])

@@ -1,0 +1,107 @@
+"""What changed in a model, as the lessons that changed it.
+
+The loop is deterministic, so a follower that replays them ends with the very same tables. A lesson
+is a few hundred bytes, where the cells that it touches are thousands.
+"""
+
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from stream_nb.bundle import Array
+from stream_nb.features import Packed
+from stream_nb.model.contents import copy_runs
+from stream_nb.model.snapshot import FORMAT, storable
+
+# Lessons are kept up to this size or the model's own. Past both, a snapshot says the same in less.
+_ALWAYS_KEPT_BYTES = 32 * 2**20
+_ENTRY_BYTES = 200
+
+
+class Lessons(msgspec.Struct, tag=0, array_like=True):
+    events: bytes  # end to end
+    labels: bytes  # little-endian int32
+    weights: bytes  # little-endian float64; empty if all are 1
+
+
+class TakeBack(msgspec.Struct, tag=1, array_like=True):
+    event: bytes
+    label: int
+    receipt: bytes
+
+
+class Changes(msgspec.Struct):
+    format: int
+    whole: bytes | None  # a snapshot, in place of the rest
+    clock: int  # where the entries start
+    first_class: int
+    labels: list[Any]  # from `first_class` on
+    entries: list[Lessons | TakeBack]
+
+
+class Journal:
+    """Records nothing until it is started, so a model that nobody follows pays nothing."""
+
+    def __init__(self) -> None:
+        self.entries: list[Lessons | TakeBack] | None = None
+        self._size = self._clock = self._classes = 0
+
+    def start(self, clock: int, classes: int) -> None:
+        self.entries, self._size, self._clock, self._classes = [], 0, clock, classes
+
+    def add_lessons(self, packed: Packed, labels: Array, weights: Array, model_bytes: int) -> None:
+        if self.entries is None or not len(learned := np.flatnonzero(labels >= 0)):
+            return
+        starts, ends, weights = packed.bounds[learned], packed.bounds[learned + 1], weights[learned]
+        if len(learned) == len(labels):
+            events = packed.data[starts[0] : ends[-1]]
+        else:
+            events = copy_runs(
+                np.frombuffer(packed.data, np.uint8), starts, ends - starts
+            ).tobytes()
+        stored_weights = b"" if (weights == 1).all() else weights.astype("<f8").tobytes()
+        entry = Lessons(events, labels[learned].astype("<i4").tobytes(), stored_weights)
+        self.add(entry, len(events) + len(entry.labels) + len(entry.weights), model_bytes)
+
+    def add(self, entry: Lessons | TakeBack, size: int, model_bytes: int) -> None:
+        self._size += size + _ENTRY_BYTES
+        if self.entries is not None and self._size <= max(model_bytes, _ALWAYS_KEPT_BYTES):
+            self.entries.append(entry)
+        else:
+            self.entries = None
+
+    def changes(self, labels: Sequence[Hashable], kinds: Mapping[str, str | None]) -> Changes:
+        """The entries, without what is in ignored fields: that may be why they are ignored."""
+        entries = self.entries or []
+        if None in kinds.values():
+            entries = [_without_ignored(entry, kinds) for entry in entries]
+        new_labels = storable(labels[self._classes :])
+        return Changes(FORMAT, None, self._clock, self._classes, new_labels, entries)
+
+
+def _without_ignored(entry: Lessons | TakeBack, kinds: Mapping[str, str | None]) -> Any:
+    if isinstance(entry, TakeBack):
+        event = _blank(msgspec.msgpack.decode(entry.event), "", kinds, False)
+        return msgspec.structs.replace(entry, event=msgspec.msgpack.encode(event))
+    list_header = b"\xdd" + (len(entry.labels) // 4).to_bytes(4)
+    events = _blank(msgspec.msgpack.decode(list_header + entry.events), "", kinds, False)
+    return msgspec.structs.replace(entry, events=b"".join(map(msgspec.msgpack.encode, events)))
+
+
+def _blank(value: Any, prefix: str, kinds: Mapping[str, str | None], ignored: bool) -> Any:
+    """`value` without its ignored parts. A field named for itself is kept, wherever it is."""
+    if isinstance(value, list):
+        return [_blank(item, prefix, kinds, ignored) for item in value]
+    if not isinstance(value, dict):
+        return None if ignored else value
+    kept = {}
+    for key, item in value.items():
+        its_ignored = kinds.get(prefix + key, None if ignored else "") is None
+        if isinstance(item, list | dict):
+            if not its_ignored or any(name.startswith(f"{prefix}{key}.") for name in kinds):
+                kept[key] = _blank(item, f"{prefix}{key}.", kinds, its_ignored)
+        elif not its_ignored:
+            kept[key] = item
+    return kept

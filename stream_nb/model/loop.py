@@ -1,0 +1,140 @@
+"""The one loop over events, for every model and every door.
+
+Kernels can't allocate. When something runs out, `run` stops before the event that needs it and
+says why; Python provides, and calls again. Nothing that is learned depends on where it stopped.
+"""
+
+import math
+
+from stream_nb.bundle import Array
+from stream_nb.features.extraction import extract
+from stream_nb.features.found import NOTHING
+from stream_nb.features.messagepack import check_event
+from stream_nb.jit import inline, kernel, part
+from stream_nb.model import auto, counting, teaching, textbook
+from stream_nb.model.rows import add_unseen, look_up
+from stream_nb.model.tables import MAX_FIELDS
+from stream_nb.model.work import ANSWER, AUTO, FORGET, LEARN, MOST_SHARES, Batch, Work
+
+DONE, REFUSED, LACKS_WORKSPACE, LACKS_ROOM, FULL, NOT_LEARNED = range(6)
+
+
+@kernel
+def run(work: Work, batch: Batch, again: bool) -> int:
+    """Go through the batch from `batch.next`: score each event, and only then learn it.
+
+    `again` says that the first event is the one that was just scored, which need not be repeated.
+    """
+    tables = work.tables
+    while batch.next < len(batch.labels):
+        index = batch.next
+        label, weight = int(batch.labels[index]), batch.weights[index]
+        status = DONE if again else _read(work, batch, index)
+        if status == DONE:
+            if batch.action <= LEARN:
+                status = _test_then_train(work, batch, index, again)
+            else:
+                status = _unlearn(work, batch, label, weight)
+        if status != DONE:
+            return status
+        batch.next, again = index + 1, False
+        if label >= 0 and (tables.used > work.max_memory or tables.live_fields > MAX_FIELDS):
+            return FULL
+    batch.next = 0
+    return DONE
+
+
+@inline
+def _read(work: Work, batch: Batch, index: int) -> int:
+    start, end = batch.bounds[index], batch.bounds[index + 1]
+    if not batch.checked and check_event(batch.data, start, end, work.found.stack) != end:
+        return REFUSED
+    extract(work.found, batch.data, start)
+    if work.found.lacks != NOTHING:
+        return LACKS_WORKSPACE
+    work.known = look_up(work.tables, work.found)
+    return DONE
+
+
+@inline
+def _test_then_train(work: Work, batch: Batch, index: int, again: bool) -> int:
+    label, weight = int(batch.labels[index]), batch.weights[index]
+    if label >= 0 and not counting.has_room(work):
+        return LACKS_ROOM
+    if not again and (batch.action == ANSWER or work.model == AUTO):
+        _score(work)
+    count = work.tables.class_count
+    for other in range(count if len(batch.probabilities) else 0):
+        learned = work.tables.classes[other].weight > 0
+        probability = work.probabilities[other] if learned else math.nan
+        batch.probabilities[index * count + other] = probability
+    if label >= 0:
+        _learn(work, batch.data, label, weight)
+        if len(batch.shares):
+            batch.share_counts[index] = work.share_count
+            for place in range(work.share_count):
+                batch.shares[index * MOST_SHARES + place] = work.shares[place]
+    return DONE
+
+
+@inline
+def _score(work: Work) -> None:
+    if work.model == AUTO:
+        auto.form_groups(work)
+    _gather(work, True, 0, work.found.count)
+    if work.model != AUTO and work.alpha == 0:
+        textbook.settle_zeros(work)
+    teaching.softmax(work, work.scores, 1.0, work.probabilities)
+
+
+@part
+def _gather(work: Work, with_base: bool, first: int, end: int) -> None:
+    for label in range(work.tables.class_count):
+        work.scores[label] = work.slow_scores[label] = work.zeros[label] = 0.0
+        work.products[label] = 1.0
+    if work.model == AUTO:
+        if with_base:
+            auto.add_base(work)
+        auto.add_evidence(work, first, end)
+    else:
+        if with_base:
+            textbook.add_base(work)
+        textbook.add_evidence(work, first, end)
+
+
+@kernel
+def itemise(work: Work, features: Array, logs: Array, zeros: Array) -> None:
+    """What each of these features of the event just scored added. −1 stands for the base."""
+    for line, feature in enumerate(features):
+        _gather(work, feature < 0, max(feature, 0), feature + 1)
+        for label in range(work.tables.class_count):
+            logs[line, label], zeros[line, label] = work.scores[label], work.zeros[label]
+
+
+@inline
+def _learn(work: Work, data: Array, label: int, weight: float) -> None:
+    tables = work.tables
+    work.share_count = 0
+    if work.model == AUTO:
+        teaching.plan_lesson(work, label, weight)
+    add_unseen(tables, work.found, data)
+    counting.add_counts(work, label, weight)
+    if work.share_count:
+        teaching.teach(work, 1.0, tables.clock)
+    tables.clock += 1
+
+
+@inline
+def _unlearn(work: Work, batch: Batch, label: int, weight: float) -> int:
+    if not counting.has_room(work):  # for Bernoulli's tallies
+        return LACKS_ROOM
+    if batch.action == FORGET:
+        if not counting.was_counted(work, label, weight):
+            return NOT_LEARNED
+        work.tables.clock = max(work.tables.clock - 1, 0)  # so that it leaves no trace
+    else:
+        counting.skip_younger_rows(work, batch.clock)
+        if work.share_count:
+            teaching.teach(work, -1.0, batch.clock)
+    counting.remove_counts(work, label, weight)
+    return DONE

@@ -1,0 +1,292 @@
+"""A naive Bayes model: the typed, validating face of the tables and their kernels."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import msgspec
+import numpy as np
+
+from stream_nb.bundle import Array
+from stream_nb.errors import StreamNBError
+from stream_nb.features import Packed
+from stream_nb.features.packing import find_bounds, pack_one
+from stream_nb.limits import MAX_CLASSES
+from stream_nb.model import inspection, merging, snapshot
+from stream_nb.model.contents import Contents
+from stream_nb.model.driver import Driver
+from stream_nb.model.explanation import Explanation
+from stream_nb.model.journal import Changes, Journal, Lessons, TakeBack
+from stream_nb.model.receipts import read_receipt, write_receipts
+from stream_nb.model.settings import Settings
+from stream_nb.model.tuning import Tuning
+from stream_nb.model.work import ANSWER, LEARN, MOST_SHARES, SHARE, TAKE_BACK, Batch
+
+_LARGEST_WEIGHT = 1e15
+_FREE_SETTINGS = ("alpha", "max_memory")  # they don't change what is counted
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    probabilities: Array  # events × classes; NaN for a class that had no lesson yet
+    receipts: list[bytes] | None
+
+
+class Model:
+    """Classes are indexes into `classes`. Calls must not overlap, but for `snapshot` and `changes`,
+    which may run beside calls that learn nothing.
+
+    >>> from stream_nb.features import pack
+    >>> model = Model(Settings(model="textbook"))
+    >>> labels = np.array([model.class_index("ham"), model.class_index("spam"), -1])
+    >>> events = pack([{"text": "see you"}, {"text": "win win"}, {"text": "win"}])
+    >>> model.step(events, labels).probabilities.round(2).tolist()
+    [[nan, nan], [1.0, nan], [0.25, 0.75]]
+    """
+
+    def __init__(self, settings: Settings, tuning: Tuning | None = None) -> None:
+        self.settings, self._tuning = settings, tuning or Tuning()
+        self.classes: list[Hashable] = []
+        self._indexes: dict[Hashable, int] = {}
+        self._driver, self._journal = Driver(settings, self._tuning), Journal()
+
+    @property
+    def lessons(self) -> int:
+        """Those learned and not taken back."""
+        return int(self._driver.tables.classes["lessons"].sum())
+
+    def class_counts(self) -> list[int]:
+        return self._driver.tables.classes["lessons"][: len(self.classes)].tolist()  # type: ignore[no-any-return]
+
+    def class_index(self, label: Hashable) -> int:
+        """The label's index. A new label gets one, but is no class until it is learned."""
+        if label not in self._indexes:
+            if len(self.classes) >= MAX_CLASSES:
+                raise _too_many_classes()
+            self._indexes[label] = len(self.classes)
+            self.classes.append(label)
+            self._driver.set_class_count(len(self.classes))
+        return self._indexes[label]
+
+    def step(
+        self, packed: Packed, labels: Array, weights: Array | None = None, receipts: bool = False
+    ) -> Step:
+        """Score each event in turn, and then learn it unless its label is −1."""
+        batch = self._batch(ANSWER, packed, labels, weights)
+        probabilities = np.empty((len(packed), len(self.classes)))
+        batch.probabilities = probabilities.reshape(-1)
+        if receipts:
+            batch.shares = np.zeros(len(packed) * MOST_SHARES, SHARE)
+            batch.share_counts = np.zeros(len(packed), np.int64)
+        clock = self._driver.tables.clock
+        self._run(batch, packed)
+        return Step(probabilities, write_receipts(batch, clock) if receipts else None)
+
+    def learn(self, packed: Packed, labels: Array, weights: Array | None = None) -> None:
+        """As `step`, without the answers."""
+        self._run(self._batch(LEARN, packed, labels, weights), packed)
+
+    def score_one(self, event: Mapping[Any, Any]) -> list[float]:
+        """One event's line of `Step.probabilities`."""
+        return self._driver.score_one(event)
+
+    def learn_one(self, event: Mapping[Any, Any], label: Hashable, weight: float = 1.0) -> None:
+        index = self._indexes.get(label)
+        if not 0 < weight <= _LARGEST_WEIGHT:
+            _check_weights(np.array([weight]))
+            return
+        if index is None:
+            pack_one(event)  # a bad event must not leave its label behind
+            index = self.class_index(label)
+        self._journal.entries = None
+        self._driver.learn_one(event, index, float(weight))
+
+    def forget_one(self, event: Mapping[Any, Any], label: Hashable, weight: float = 1.0) -> None:
+        """Undo a lesson of a textbook model exactly, or raise an error and change nothing."""
+        if self.settings.model == "auto":
+            raise StreamNBError(
+                "The model 'auto' can't forget an event, as the size of its lesson is not known "
+                "any more. Use model='textbook', or learn the event with the right label."
+            )
+        _check_weights(np.array([weight]))
+        index = self._indexes.get(label)
+        if weight and (index is None or not self._driver.forget_one(event, index, float(weight))):
+            raise StreamNBError(
+                f"Can't forget this event as {label!r}: a count would go negative. It was not "
+                "learned with that label and weight, or its features were dropped at max_memory."
+            )
+        self._journal.entries = None
+        while self.classes and not self._driver.tables.classes[len(self.classes) - 1].lessons:
+            del self._indexes[self.classes.pop()]
+            self._driver.set_class_count(len(self.classes))
+
+    def take_back(self, event: bytes, label: int, receipt: bytes) -> None:
+        """Subtract what decay and eviction have left of a lesson."""
+        lesson, packed = read_receipt(receipt, len(self.classes)), Packed.join([event])
+        if lesson is None or packed.problems or not 0 <= label < len(self.classes):
+            return
+        clock, weight, shares = lesson
+        batch = self._batch(TAKE_BACK, packed, np.array([label]), np.array([weight]))
+        work, batch.clock = self._driver.work, clock
+        work.shares[: len(shares)], work.share_count = shares, len(shares)
+        self._driver.run(batch)
+        size = len(event) + len(receipt)
+        self._journal.add(TakeBack(event, int(label), receipt), size, self._driver.tables.used)
+
+    def explain(self, event: Mapping[Any, Any]) -> dict[str, Any]:
+        """Bayes' rule worked out for one event. See docs/model.md for the keys."""
+        data = pack_one(event)
+        probabilities = self._driver.score_one(event)
+        return Explanation(self._driver.work, self.classes, data, probabilities).as_dict()
+
+    def fields(self) -> dict[str, str]:
+        return inspection.field_kinds(self._driver.tables)
+
+    def describe(self) -> dict[str, Any]:
+        tables, most = self._driver.tables, self.settings.max_memory
+        settings = msgspec.to_builtins(self.settings)
+        if self.settings.values == "by type":  # these two are for the river-style classes
+            del settings["values"], settings["true_threshold"]
+        return {
+            "settings": {k: list(v) if isinstance(v, tuple) else v for k, v in settings.items()},
+            "lessons": self.lessons,
+            "fields": self.fields(),
+            "memory": {
+                "features": tables.live_rows - tables.live_fields,
+                "bytes": tables.used,
+                "max_bytes": most,
+                "full": tables.used / most,
+                "dropped": tables.dropped,
+            },
+        }
+
+    def telling_features(self, count: int = 10) -> dict[Hashable, list[dict[str, Any]]]:
+        with_means = self.settings.model != "auto"  # whose bins tell more
+        edges = self.settings.edges()
+        telling = inspection.telling_features(self._driver.tables, edges, count, with_means)
+        return {self.classes[index]: features for index, features in telling.items()}
+
+    def snapshot(self) -> bytes:
+        return snapshot.write_snapshot(self.settings, self.classes, self._driver.contents())
+
+    @classmethod
+    def load(cls, data: bytes) -> Self:
+        model = cls(Settings())
+        model._become(*snapshot.read_snapshot(data))
+        model._start_journal()
+        return model
+
+    def changes(self) -> bytes:
+        """What `apply` needs to follow this model from the last `changes`, `load` or `apply`."""
+        if self._journal.entries is None:
+            changes = Changes(snapshot.FORMAT, self.snapshot(), 0, 0, [], [])
+        else:
+            changes = self._journal.changes(self.classes, self.settings.kinds())
+        self._start_journal()
+        return msgspec.msgpack.encode(changes)
+
+    def apply(self, data: bytes) -> None:
+        changes: Changes = snapshot.decode(data, Changes)
+        self._journal.entries = None
+        if changes.whole is not None:
+            self._become(*snapshot.read_snapshot(changes.whole))
+        elif changes.clock != self._driver.tables.clock:
+            raise snapshot.damaged("changes don't follow from the state before them")
+        for index, label in enumerate(snapshot.restored(changes.labels), changes.first_class):
+            if self.class_index(label) != index:
+                raise snapshot.damaged("changes name other classes")
+        for entry in changes.entries:
+            self._replay(entry)
+        self._start_journal()
+
+    def merge(self, other: "Model") -> None:
+        """Add the tables of `other`, whose classes are matched by label."""
+        differences = self.settings.differences(other.settings)
+        differences.pop("max_memory", None)
+        if differences:
+            raise StreamNBError(
+                f"These models can't be merged: {'; '.join(differences.values())}. "
+                "Learn both with the same settings."
+            )
+        if len({*self.classes, *other.classes}) > MAX_CLASSES:
+            raise _too_many_classes()
+        labels = np.array([self.class_index(label) for label in other.classes], np.int64)
+        theirs = other._driver.contents()
+        merging.relabel(theirs, labels, len(self.classes))
+        if self.lessons or self._driver.tables.live_rows:
+            mine = self._driver.contents()
+            merging.fade(mine, self._driver.work)
+            merging.fade(theirs, other._driver.work)
+            theirs = merging.merged(mine, theirs, self._driver.work)
+        self._journal.entries = None
+        self._driver.install(theirs)
+
+    def with_settings(self, settings: Settings) -> Self:
+        """A copy with another `alpha` or `max_memory`."""
+        differences = self.settings.differences(settings)
+        if fixed := [text for name, text in differences.items() if name not in _FREE_SETTINGS]:
+            raise StreamNBError(f"That would change what is counted: {'; '.join(fixed)}.")
+        model = type(self)(settings, self._tuning)
+        model._become(settings, list(self.classes), self._driver.contents())
+        return model
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        state = self.settings, list(self.classes), self._driver.contents()
+        return type(self), (self.settings, self._tuning), state
+
+    def __setstate__(self, state: tuple[Settings, list[Hashable], Contents]) -> None:
+        self._become(*state)
+
+    def _become(self, settings: Settings, labels: list[Hashable], contents: Contents) -> None:
+        indexes = {label: index for index, label in enumerate(labels)}
+        if len(indexes) < len(labels):
+            raise snapshot.damaged("it has a class twice")
+        self.settings, self._indexes, self.classes[:] = settings, indexes, labels
+        self._driver = Driver(settings, self._tuning)
+        self._driver.install(contents)
+
+    def _batch(self, action: int, packed: Packed, labels: Array, weights: Array | None) -> Batch:
+        labels = np.array(labels, np.int32)
+        if labels.shape != (len(packed),) or labels.max(initial=-1) >= len(self.classes):
+            raise ValueError("There must be one class index, or -1, for each event.")
+        if weights is None:
+            weights = np.ones(len(packed))
+        else:
+            weights = _check_weights(np.array(weights, np.float64).reshape(labels.shape))
+            labels[weights == 0] = -1
+        if packed.problems:
+            labels[list(packed.problems)] = -1
+        return Batch(action, np.frombuffer(packed.data, np.uint8), packed.bounds, labels, weights)
+
+    def _run(self, batch: Batch, packed: Packed) -> None:
+        self._driver.run(batch)
+        self._journal.add_lessons(packed, batch.labels, batch.weights, self._driver.tables.used)
+
+    def _replay(self, entry: Lessons | TakeBack) -> None:
+        if isinstance(entry, TakeBack):
+            self.take_back(entry.event, entry.label, entry.receipt)
+            return
+        try:
+            labels = np.frombuffer(entry.labels, "<i4")
+            bounds = find_bounds(entry.events, 0, len(labels))
+            if bounds[-1] != len(entry.events):
+                raise ValueError("a lesson can't be read")
+            weights = np.frombuffer(entry.weights, "<f8") if entry.weights else None
+            self.learn(Packed(entry.events, bounds), labels, weights)
+        except ValueError as error:
+            raise snapshot.damaged(error) from None
+
+    def _start_journal(self) -> None:
+        self._journal.start(self._driver.tables.clock, len(self.classes))
+
+
+def _check_weights(weights: Array) -> Array:
+    if len(bad := weights[~((weights >= 0) & (weights <= _LARGEST_WEIGHT))]):
+        raise StreamNBError(f"A weight is {bad[0]}, but should be from 0 to {_LARGEST_WEIGHT:g}.")
+    return weights
+
+
+def _too_many_classes() -> StreamNBError:
+    return StreamNBError(
+        f"A model can have at most {MAX_CLASSES:,} classes. Check that the label is not an id."
+    )

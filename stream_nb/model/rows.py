@@ -1,0 +1,198 @@
+"""Finding, adding and removing rows and cells."""
+
+from typing import Any
+
+import numpy as np
+
+from stream_nb.bundle import Array, prefetch
+from stream_nb.features.found import COMBINED, MOMENTS, Found, owner_key
+from stream_nb.features.names import write_feature_name, write_field_name
+from stream_nb.jit import inline, kernel, part
+from stream_nb.model.tables import CELL_BYTES, FIELD, FORGOTTEN, ROW_BYTES, Tables
+
+UNSEEN = -1
+
+_HALF = np.uint64(32)
+_TAG = np.uint64(2**32 - 1)
+_LOOKAHEAD = 16
+
+
+@inline
+def _home(index: Array, key: np.uint64) -> int:
+    return int(np.int64(key >> _HALF)) & len(index) - 1
+
+
+@inline
+def _probe(tables: Tables, key: np.uint64) -> int:
+    """The slot that has or had `key`, or else the empty one where it belongs."""
+    index, slot = tables.index, _home(tables.index, key)
+    while index[slot].row:
+        if index[slot].tag == key & _TAG and tables.rows[np.int64(index[slot].row) - 1].key == key:
+            break
+        slot = (slot + 1) & len(index) - 1
+    return slot
+
+
+@inline
+def find(tables: Tables, key: np.uint64) -> int:
+    row = int(np.int64(tables.index[_probe(tables, key)].row)) - 1
+    return UNSEEN if row < 0 or tables.rows[row].kind == FORGOTTEN else row
+
+
+@part
+def look_up(tables: Tables, found: Found) -> int:
+    """Fill in each feature's row, and give how many are known.
+
+    A slot, its row and the row's cells are each likely a cache miss. Going over all features once
+    for each lets the processor wait for them side by side.
+    """
+    features, index, rows, cells = found.features, tables.index, tables.rows, tables.cells
+    count, known = found.count, 0
+    for i in range(count):
+        prefetch(index, _home(index, features[i].key))
+    for i in range(count):
+        prefetch(rows, np.int64(index[_home(index, features[i].key)].row) - 1)
+    for i in range(count):
+        row = find(tables, features[i].key)
+        features[i].row = row
+        if row >= 0:
+            prefetch(cells, rows[row].start)
+            prefetch(cells, np.int64(rows[row].start) + 1)
+            known += 1
+    return known
+
+
+@inline
+def _add_row(tables: Tables, slot: int, key: np.uint64, kind: int, field: int, end: int) -> int:
+    """Append a row whose name has been written up to `end`. Unused rows are all zeros."""
+    number: int = tables.row_count
+    row = tables.rows[number]
+    row.key, row.kind, row.field, row.born = key, kind, field, tables.clock
+    row.name, row.name_length = tables.name_count, end - tables.name_count
+    tables.index[slot].tag, tables.index[slot].row = key & _TAG, number + 1
+    tables.used += ROW_BYTES + end - tables.name_count
+    tables.row_count, tables.name_count = number + 1, end
+    tables.live_rows += 1
+    return number
+
+
+@part
+def _ensure_field(tables: Tables, found: Found, data: Array, feature: Any) -> int:
+    key = owner_key(found, feature)
+    source, reading = int(np.int64(feature.source)), int(np.int64(feature.reading))
+    row = find(tables, key)
+    if row == UNSEEN:
+        end = write_field_name(found, source, data, tables.names, tables.name_count)
+        row = _add_row(tables, _probe(tables, key), key, FIELD + reading, tables.field_count, end)
+        tables.fields[tables.field_count].row = row
+        tables.field_count += 1
+        tables.live_fields += 1
+    return int(np.int64(tables.rows[row].field))
+
+
+@inline
+def owner_of(feature: Any) -> int:
+    """Equal for neighbouring features that come from one value."""
+    return int(np.int64(feature.source) << 8 | np.int64(feature.reading))
+
+
+@part
+def add_unseen(tables: Tables, found: Found, data: Array) -> None:
+    """Give a row to each feature that has none, and to its field."""
+    features, owner, field = found.features, -1, 0
+    for i in range(found.count):
+        feature = features[i]
+        if feature.row != UNSEEN:
+            continue
+        if owner != owner_of(feature) or feature.reading == COMBINED:
+            owner, field = owner_of(feature), _ensure_field(tables, found, data, feature)
+        if feature.kind == MOMENTS and find(tables, feature.key) != UNSEEN:
+            feature.row = find(tables, feature.key)  # an earlier number of the list added it
+            continue
+        end = write_feature_name(found, i, tables.names, tables.name_count)
+        kind = int(np.int64(feature.kind))
+        feature.row = _add_row(tables, _probe(tables, feature.key), feature.key, kind, field, end)
+        _enrol(tables, field, kind, 1)
+
+
+@inline
+def _enrol(tables: Tables, field: int, kind: int, change: int) -> None:
+    tables.fields[field].features += change
+    if kind != MOMENTS:
+        tables.fields[field].vocabulary += change
+        tables.vocabulary += change
+
+
+@part
+def remove_feature(tables: Tables, row: Any) -> None:
+    """Forget a row, and its field with the last of them. Its slot waits for the same key."""
+    field = tables.fields[row.field]
+    _enrol(tables, int(np.int64(row.field)), int(np.int64(row.kind)), -1)
+    _remove_row(tables, row)
+    if field.features == 0:
+        _remove_row(tables, tables.rows[field.row])
+        tables.live_fields -= 1
+
+
+@inline
+def _remove_row(tables: Tables, row: Any) -> None:
+    tables.used -= ROW_BYTES + np.int64(row.name_length) + CELL_BYTES * np.int64(row.length)
+    tables.live_rows -= 1
+    row.kind, row.length = FORGOTTEN, 0
+
+
+@inline
+def span(row: Any) -> range:
+    """The positions of a row's cells."""
+    return range(np.int64(row.start), np.int64(row.start) + np.int64(row.length))
+
+
+@inline
+def find_cell(tables: Tables, row: Any, label: int) -> int:
+    cells = tables.cells
+    for position in span(row):
+        if cells[position].label == label:
+            return position
+    return UNSEEN
+
+
+@inline
+def ensure_cell(tables: Tables, row: Any, label: int) -> Any:
+    position = find_cell(tables, row, label)
+    return tables.cells[add_cell(tables, row, label, 1) if position == UNSEEN else position]
+
+
+@inline
+def add_cell(tables: Tables, row: Any, label: int, least_room: int) -> int:
+    """Give a row an empty cell for `label`. A full row moves to twice the room."""
+    length = int(np.int64(row.length))
+    if length == row.room:
+        cells, start = tables.cells, tables.cell_count
+        for offset in range(length):
+            cells[start + offset] = cells[np.int64(row.start) + offset]
+        room = max(min(max(2 * length, least_room), tables.class_count), length + 1)
+        row.start, row.room, tables.cell_count = start, room, start + room
+    position = int(np.int64(row.start)) + length
+    cell = tables.cells[position]
+    cell.label, cell.count, cell.pro, cell.con = label, 0.0, 0.0, 0.0
+    cell.slow = cell.plain = cell.recent = 0.0
+    row.length = length + 1
+    tables.used += CELL_BYTES
+    return position
+
+
+@inline
+def remove_cell(tables: Tables, row: Any, position: int) -> None:
+    row.length -= 1
+    tables.cells[position] = tables.cells[np.int64(row.start) + np.int64(row.length)]
+    tables.used -= CELL_BYTES
+
+
+@kernel
+def fill_index(tables: Tables) -> None:
+    """Enter every row in an empty index."""
+    rows, index, count = tables.rows, tables.index, tables.row_count
+    for row in range(count):
+        prefetch(index, _home(index, rows[min(row + _LOOKAHEAD, count - 1)].key))
+        slot = index[_probe(tables, rows[row].key)]
+        slot.tag, slot.row = rows[row].key & _TAG, row + 1

@@ -1,0 +1,153 @@
+"""A model as bytes: MessagePack, with each table as little-endian columns.
+
+Kernels don't check bounds, so whatever is read here is checked before they see it.
+"""
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from stream_nb.bundle import Array
+from stream_nb.errors import StreamNBError
+from stream_nb.features.found import COMBINED
+from stream_nb.limits import MAX_CLASSES
+from stream_nb.model import tables as layout
+from stream_nb.model.contents import COUNTERS, Contents
+from stream_nb.model.file import newer_format
+from stream_nb.model.settings import Settings
+from stream_nb.model.tables import FIELD, FIELD_WEIGHTS, MAX_FIELDS, SHARED_WEIGHTS, allocate
+
+# Rises when the columns change, or the way that features get their keys.
+FORMAT = 1
+
+_TABLES = {
+    "rows": (layout.ROW, "key weight born stamp recent length field name_length kind"),
+    "cells": (layout.CELL, "label count pro con slow plain recent"),
+    "fields": (layout.FIELD_ENTRY, "level_weight level level_squares"),
+    "classes": (layout.CLASS, "weight lessons total"),
+    "weights": (layout.WEIGHT, "excess squares"),
+}
+_SIGNED_COLUMNS = {"pro", "slow", "recent", "level", "excess"}
+_LARGEST_CLOCK = 2**62
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+class _Snapshot(_Versioned):
+    settings: Settings
+    labels: list[Any]
+    counters: dict[str, int | float]
+    names: memoryview
+    tables: dict[str, dict[str, memoryview]]  # a column of zeros is left out
+
+
+def write_snapshot(settings: Settings, labels: Sequence[Hashable], contents: Contents) -> bytes:
+    """Uses `contents` up, so that there are never more than two copies of a table."""
+    tables = {}
+    for name, (_, columns) in _TABLES.items():
+        tables[name] = _columns(getattr(contents, name), columns.split())
+        setattr(contents, name, None)
+    names = contents.names.data
+    return msgspec.msgpack.encode(
+        _Snapshot(FORMAT, settings, storable(labels), contents.counters, names, tables)
+    )
+
+
+def read_snapshot(data: bytes) -> tuple[Settings, list[Hashable], Contents]:
+    snapshot = decode(data, _Snapshot)
+    try:
+        labels = restored(snapshot.labels)
+        contents = _contents(snapshot, len(labels))
+        _check(contents, len(labels))
+    except (KeyError, TypeError, ValueError, OverflowError) as error:
+        raise damaged(error) from None
+    return snapshot.settings, labels, contents
+
+
+def decode(data: bytes, kind: Any) -> Any:
+    """Decode something that has a `format`."""
+    try:
+        version = msgspec.msgpack.decode(data, type=_Versioned).format
+        if version <= FORMAT:
+            return msgspec.msgpack.decode(data, type=kind)
+    except (msgspec.DecodeError, ValueError, RecursionError) as error:
+        raise damaged(error) from None
+    raise newer_format("The model", version, FORMAT)
+
+
+def damaged(cause: object) -> StreamNBError:
+    return StreamNBError(f"The model is damaged ({cause}). Use a backup, or save it again.")
+
+
+def storable(labels: Sequence[Any]) -> list[Any]:
+    """Labels in types that come back as they went in."""
+    stored = []
+    for label in labels:
+        plain = label.item() if isinstance(label, np.generic) else label
+        if isinstance(plain, tuple):
+            plain = storable(plain)
+        elif not isinstance(plain, str | bytes | float | None) and not (
+            isinstance(plain, int) and -(2**63) <= plain < 2**64
+        ):
+            raise StreamNBError(
+                f"The label {label!r} can't be saved, as it is of type {type(label).__name__}. "
+                "Use text, numbers, booleans or tuples of them."
+            )
+        stored.append(plain)
+    return stored
+
+
+def restored(labels: Sequence[Any]) -> list[Hashable]:
+    return [tuple(restored(label)) if isinstance(label, list) else label for label in labels]
+
+
+def _columns(table: Array, names: list[str]) -> dict[str, memoryview]:
+    columns = {name: table[name].astype(table.dtype[name].newbyteorder("<")) for name in names}
+    return {name: column.data for name, column in columns.items() if column.any()}
+
+
+def _contents(snapshot: _Snapshot, classes: int) -> Contents:
+    def table(name: str, count: int) -> Array:
+        dtype, columns = _TABLES[name]
+        stored = snapshot.tables[name]
+        _require(count <= 2**16 * FIELD_WEIGHTS or any(len(c) >= count for c in stored.values()))
+        records = allocate(count, dtype)
+        for column in stored.keys() & columns.split():
+            values = np.frombuffer(stored[column], dtype[column].newbyteorder("<"))
+            _require(len(values) == count and np.isfinite(values).all())
+            _require(column in _SIGNED_COLUMNS or (values >= 0).all())
+            records[column] = values
+        return records
+
+    rows = table("rows", len(snapshot.tables["rows"].get("key", b"")) // 8)
+    fields = int(np.count_nonzero(rows["kind"] >= FIELD))
+    _require(fields <= MAX_FIELDS)
+    blocks = fields if snapshot.settings.model == "auto" else 0
+    return Contents(
+        rows=rows,
+        cells=table("cells", int(rows["length"].sum(dtype=np.int64))),
+        names=np.frombuffer(snapshot.names, np.uint8).copy(),
+        fields=table("fields", fields),
+        classes=table("classes", classes),
+        weights=table("weights", SHARED_WEIGHTS + blocks * FIELD_WEIGHTS),
+        counters={name: kind(snapshot.counters[name]) for name, kind in COUNTERS.items()},
+    )
+
+
+def _check(contents: Contents, classes: int) -> None:
+    rows, fields = contents.rows, len(contents.fields)
+    _require(classes <= MAX_CLASSES and (contents.cells["label"] < classes).all())
+    _require((rows["length"] <= classes).all() and (rows["kind"] <= FIELD + COMBINED).all())
+    _require((rows["field"] < fields).all())
+    _require((rows["field"][rows["kind"] >= FIELD] == np.arange(fields)).all())
+    _require(rows["name_length"].sum(dtype=np.int64) == len(contents.names))
+    _require(all(abs(value) < _LARGEST_CLOCK for value in contents.counters.values()))
+
+
+def _require(condition: bool | np.bool_) -> None:
+    if not condition:
+        raise ValueError("its tables don't agree with each other")

@@ -1,0 +1,132 @@
+"""The one set of tables that every model counts in.
+
+A feature has a *row*, found by its key through a hash `index`. A row has a *cell* only for the
+classes that its lessons touched, so memory follows the cells in use. A field has a row too, whose
+cells hold its totals per class. Rows, cells and names are appended; the holes that moved cells and
+forgotten rows leave are closed when the tables are rebuilt. No result depends on that layout.
+"""
+
+import numpy as np
+
+from stream_nb import limits
+from stream_nb.bundle import Array, Bundle, record
+from stream_nb.features.found import CHANNELS, MAX_COMBINATIONS, MOMENTS
+
+# Kinds of row beyond the kinds of feature. A field's row has FIELD plus its reading.
+FIELD = MOMENTS + 1
+FORGOTTEN = 255
+
+ROW = record(  # one cache line
+    key=np.uint64,
+    weight=np.float64,  # of the lessons that mentioned it
+    born=np.int64,  # the clock at its first lesson
+    stamp=np.int64,  # auto: the clock to which its and its cells' `recent` are decayed
+    name=np.int64,
+    recent=np.float32,  # auto: the sum of its recent lessons
+    start=np.uint32,  # its cells are `cells[start : start + length]`
+    length=np.uint16,
+    room=np.uint16,
+    field=np.uint16,
+    classes=np.uint16,  # how many of its cells have a count
+    name_length=np.uint8,
+    kind=np.uint8,
+)
+CELL = record(
+    count=np.float64,  # 64 bits, so that adding 1 still counts after 10**15 lessons
+    pro=np.float64,  # auto: slow lessons for this class. MOMENTS: the mean
+    con=np.float64,  # auto: slow lessons against it. MOMENTS: summed squared deviations
+    slow=np.float32,  # auto: the three scores, ready to be added
+    plain=np.float32,
+    recent=np.float32,
+    label=np.uint32,
+)
+SLOT = record(tag=np.uint32, row=np.uint32)  # part of the key, and the row plus 1
+FIELD_ENTRY = record(
+    row=np.int64,
+    features=np.int64,
+    vocabulary=np.int64,  # its features that are counted, so not its MOMENTS
+    level_weight=np.float64,  # auto: a number's recent weight, mean and squared deviations
+    level=np.float64,
+    level_squares=np.float64,
+    mass=np.float64,  # workspace: its features' occurrences in the event at hand
+    group=np.int64,  # workspace, auto
+)
+CLASS = record(
+    weight=np.float64,
+    lessons=np.int64,
+    total=np.float64,  # auto: of all its cells' counts
+    absent=np.float64,  # Bernoulli: see `bernoulli.refresh_absent`
+    absent_zeros=np.float64,
+    fresh=np.int64,  # whether those two are up to date
+)
+TALLY = record(label=np.int64, count=np.float64, words=np.int64)
+# One of auto's learned weights. It is 1 + `excess`, so that zeros are a fresh start.
+WEIGHT = record(excess=np.float64, squares=np.float64, gradient=np.float64)
+SLOW, PLAIN, RECENT, SCORES = range(4)
+BANDS = 6
+PRIOR_WEIGHT, BAND_WEIGHTS = SCORES, SCORES + 1  # before them, one for each score
+SHARED_WEIGHTS = BAND_WEIGHTS + MOMENTS * BANDS * SCORES
+FIELD_WEIGHTS = CHANNELS * SCORES
+
+# What counts towards --max-memory. The index is at most half full.
+ROW_BYTES = ROW.itemsize + 2 * SLOT.itemsize
+CELL_BYTES = CELL.itemsize
+# With one event's more, a field's number still fits 16 bits. A name may have three types of value.
+MAX_FIELDS = 2 * limits.MAX_FIELDS
+MOST_FIELDS_OF_AN_EVENT = 3 * limits.MAX_FIELDS + MAX_COMBINATIONS
+FIELD_NUMBERS = 2**16 - 1
+
+_CACHE_LINE = 64
+
+
+class Tables(Bundle):
+    def __init__(self) -> None:
+        super().__init__(
+            clock=0,  # lessons so far
+            dropped=0,
+            run_label=-1,  # auto: the last label, and the log chance of its run so far
+            run_chance=0.0,
+            run_step=0.0,
+            used=0,  # bytes, as --max-memory counts them
+            vocabulary=0,
+            live_rows=0,
+            live_fields=0,
+            index=allocate(1024, SLOT),
+            rows=allocate(0, ROW),
+            row_count=0,
+            cells=allocate(0, CELL),
+            cell_count=0,
+            names=allocate(0, np.dtype(np.uint8)),
+            name_count=0,
+            fields=allocate(0, FIELD_ENTRY),
+            field_count=0,
+            classes=allocate(0, CLASS),
+            class_count=0,
+            tallies=allocate(0, TALLY),  # Bernoulli: how many words have each count, sorted
+            tally_count=0,
+            weights=allocate(
+                SHARED_WEIGHTS, WEIGHT
+            ),  # auto: the shared ones, then a block for each field
+        )
+
+    def reserve(self, name: str, used: int, needed: int) -> None:
+        """Make the array `name`, whose first `used` items matter, hold at least `needed`."""
+        old = getattr(self, name)
+        if needed > len(old):
+            # Pages that are never touched take no memory, so growing boldly costs only addresses.
+            factor = 4 if needed * old.itemsize < 2**24 else 2
+            new = allocate(factor * needed, old.dtype)
+            as_bytes(new[:used])[:] = as_bytes(old[:used])
+            setattr(self, name, new)
+
+
+def allocate(count: int, dtype: np.dtype[np.generic]) -> Array:
+    """Zeros that start on a cache line."""
+    raw = np.zeros(count * dtype.itemsize + _CACHE_LINE, np.uint8)
+    start = -raw.ctypes.data % _CACHE_LINE
+    return raw[start : start + count * dtype.itemsize].view(dtype)
+
+
+def as_bytes(records: Array) -> Array:
+    """NumPy copies records field by field, but bytes at full speed."""
+    return records.view(np.uint8)

@@ -1,0 +1,201 @@
+"""Scoring by the textbook: multinomial, complement or Bernoulli words, categories and Gaussians.
+
+All add logs to `work.scores`. A class with no cell in a row has the count 0, so each likelihood
+is written as a factor for all classes and a correction for each cell.
+"""
+
+import math
+from typing import Any
+
+from stream_nb.features.found import MOMENTS, TEXT, WORD
+from stream_nb.jit import inline, part
+from stream_nb.model import bernoulli, gaussians
+from stream_nb.model.rows import span
+from stream_nb.model.tables import FIELD
+from stream_nb.model.work import BERNOULLI, COMPLEMENT, Work
+
+# Multiplying is several times faster than taking logs. These bounds keep a product finite.
+_LEAST_ALPHA_TO_MULTIPLY = 1e-12
+_LARGEST_PRODUCT = 1e100
+_NO_POWER = 1e-9
+
+
+@inline
+def occurrences(work: Work, feature: Any) -> float:
+    """What a feature adds to its count in a lesson of weight 1."""
+    if work.model == BERNOULLI and feature.kind == WORD:
+        return 1.0 if feature.value > work.true_threshold else 0.0
+    return float(max(feature.value, 0.0))
+
+
+@inline
+def touch(work: Work, field: int, mass: float) -> None:
+    """Add to a field's occurrences in the event at hand. Whoever reads them clears them."""
+    entry = work.tables.fields[field]
+    if entry.mass == 0 and mass > 0:
+        work.touched[work.touched_count] = field
+        work.touched_count += 1
+    entry.mass += mass
+
+
+@part
+def _multiply(work: Work, label: int, factor: float, power: float) -> None:
+    if factor > 0:
+        work.scores[label] += power * math.log(factor)
+    else:
+        work.zeros[label] += power
+
+
+@inline
+def _multiply_all(work: Work, factor: float, power: float) -> None:
+    log, zeros = (power * math.log(factor), 0.0) if factor > 0 else (0.0, power)
+    for label in range(work.tables.class_count):
+        work.scores[label] += log
+        work.zeros[label] += zeros
+
+
+@part
+def add_base(work: Work) -> None:
+    """What holds whatever the event: the prior, and for Bernoulli every word's absence."""
+    tables, alpha = work.tables, work.alpha
+    words = 0
+    for field in range(tables.field_count if work.model == BERNOULLI else 0):
+        if tables.rows[tables.fields[field].row].kind == FIELD + TEXT:
+            words += tables.fields[field].vocabulary
+    for label in range(tables.class_count):
+        entry = tables.classes[label]
+        if entry.weight > 0 and work.model != COMPLEMENT:
+            work.products[label] *= entry.weight
+        if entry.weight > 0 and words:
+            if not entry.fresh:
+                bernoulli.refresh_absent(tables, entry, label, alpha)
+            work.scores[label] += entry.absent
+            work.scores[label] += words * math.log1p(-alpha / (entry.weight + 2 * alpha))
+            work.zeros[label] += entry.absent_zeros
+
+
+@part
+def add_evidence(work: Work, first: int, end: int) -> None:
+    """Add the log likelihoods of the known features from `first` to `end`."""
+    tables, features = work.tables, work.found.features
+    for index in range(first, end):
+        feature = features[index]
+        if feature.row < 0:
+            continue
+        row = tables.rows[feature.row]
+        if feature.kind == MOMENTS:
+            _add_gaussian(work, row, feature.value)
+            continue
+        times = occurrences(work, feature)
+        if times == 0:
+            continue
+        touch(work, row.field, times)
+        if feature.kind == WORD and work.model == COMPLEMENT:
+            _add_complement(work, row, times, work.alpha, -1.0)
+        else:
+            _add_counts(work, row, times)
+            if feature.kind == WORD and work.model == BERNOULLI:
+                _remove_absence(work, row)
+    for index in range(work.touched_count):
+        _add_denominator(work, tables.fields[work.touched[index]])
+    work.touched_count = 0
+    for label in range(tables.class_count):
+        work.scores[label] += math.log(work.products[label])
+
+
+@inline
+def _add_counts(work: Work, row: Any, times: float) -> None:
+    """((count + α) / α) ^ times"""
+    cells, products, alpha = work.tables.cells, work.products, work.alpha
+    if times != 1 or alpha < _LEAST_ALPHA_TO_MULTIPLY:
+        for position in span(row):
+            label = int(cells[position].label)
+            _multiply(work, label, cells[position].count + alpha, times)
+            _multiply(work, label, alpha, -times)
+        return
+    inverse = 1 / alpha
+    for position in span(row):
+        label = cells[position].label
+        product = products[label] * (1 + cells[position].count * inverse)
+        if product > _LARGEST_PRODUCT:
+            work.scores[label] += math.log(product)
+            product = 1.0
+        products[label] = product
+
+
+@part
+def _add_complement(work: Work, row: Any, times: float, smoothing: float, sign: float) -> None:
+    """(count in all other classes + smoothing) ^ (sign × times)"""
+    cells, total = work.tables.cells, 0.0
+    for position in span(row):
+        total += cells[position].count
+    _multiply_all(work, total + smoothing, sign * times)
+    for position in span(row):
+        label = int(cells[position].label)
+        _multiply(work, label, total - cells[position].count + smoothing, sign * times)
+        _multiply(work, label, total + smoothing, -sign * times)
+
+
+@part
+def _remove_absence(work: Work, row: Any) -> None:
+    """(n + α) / (n − count + α), as `add_base` took the word for absent."""
+    cells = work.tables.cells
+    for position in span(row):
+        label = int(cells[position].label)
+        weight = work.tables.classes[label].weight
+        _multiply(work, label, weight + work.alpha, 1.0)
+        _multiply(work, label, max(weight - cells[position].count, 0.0) + work.alpha, -1.0)
+
+
+@part
+def _add_denominator(work: Work, field: Any) -> None:
+    """What a field's features share. For a multinomial, (α / (total + αV)) ^ occurrences."""
+    tables, alpha = work.tables, work.alpha
+    row, times, smoothing = tables.rows[field.row], field.mass, alpha * field.vocabulary
+    field.mass = 0.0
+    if row.kind == FIELD + TEXT and work.model == COMPLEMENT:
+        _add_complement(work, row, times, smoothing, 1.0)
+    elif row.kind == FIELD + TEXT and work.model == BERNOULLI:
+        _multiply_all(work, alpha, times)
+        for label in range(tables.class_count):
+            _multiply(work, label, tables.classes[label].weight + alpha, -times)
+    else:
+        _multiply_all(work, float(field.vocabulary), -times)  # right for a total of 0, at any α
+        for position in span(row):
+            label, total = int(tables.cells[position].label), tables.cells[position].count
+            if total > 0:
+                _multiply(work, label, field.vocabulary / (total + smoothing), times)
+            if total > 0 and alpha != 1:
+                _multiply(work, label, alpha, times)
+
+
+@part
+def _add_gaussian(work: Work, row: Any, number: float) -> None:
+    """A class that never had the field is taken to be like all classes together."""
+    tables, densities = work.tables, work.densities
+    mean, variance = gaussians.pooled(tables, row)
+    if variance == 0:
+        return
+    overall = gaussians.log_density(number, mean, variance)
+    for label in range(tables.class_count):
+        densities[label] = overall
+    for position in span(row):
+        cell = tables.cells[position]
+        its_variance = gaussians.class_variance(cell, variance)
+        densities[cell.label] = gaussians.log_density(number, cell.pro, its_variance)
+    for label in range(tables.class_count):
+        work.scores[label] += densities[label]
+
+
+@part
+def settle_zeros(work: Work) -> None:
+    """With α = 0, rule out classes with a factor of 0. If that is all, the priors are left."""
+    tables, fewest = work.tables, math.inf
+    for label in range(tables.class_count):
+        if tables.classes[label].weight > 0:
+            fewest = min(fewest, work.zeros[label])
+    for label in range(tables.class_count):
+        if tables.classes[label].weight > 0 and fewest > _NO_POWER:
+            work.scores[label] = math.log(tables.classes[label].weight)
+        elif work.zeros[label] > fewest + _NO_POWER:
+            work.scores[label] = -math.inf

@@ -1,0 +1,115 @@
+"""What the model's kernels are handed: the tables, one event's scores, and a batch."""
+
+import numpy as np
+
+from stream_nb.bundle import Array, Bundle, record
+from stream_nb.features import found
+from stream_nb.features.extraction import workspace
+from stream_nb.model.settings import MODELS, VALUES, Settings
+from stream_nb.model.tables import FIELD_NUMBERS, Tables
+from stream_nb.model.tuning import LONG_DECAY_SHIFT, RIVALS, Tuning, decay_table
+
+AUTO, TEXTBOOK, COMPLEMENT, BERNOULLI = range(len(MODELS))
+
+# What to do with a batch's events. ANSWER scores each and then learns its label, if it has one.
+ANSWER, LEARN, TAKE_BACK, FORGET = range(4)
+
+READINGS = {"text": found.TEXT, "category": found.CATEGORY, "number": found.NUMBER}
+_DEFAULT_READINGS = (found.BY_TYPE, found.WORD_COUNT, found.CATEGORY, found.NUMBER)
+
+# One class's part in a lesson of `auto`: positive for the label, negative for a rival.
+SHARE = record(slow=np.float32, recent=np.float32, label=np.int32)
+MOST_SHARES = 1 + 2 * RIVALS
+# Features that `auto` scales together: those of one text, or, in group 0, all the rest.
+GROUP = record(
+    field=np.int64,
+    known=np.float64,
+    scale=np.float64,
+    plain_load=np.float64,  # the sum of its features' weights on the plain score
+    offset_error=np.float64,
+)
+MOST_GROUPS = 8
+
+
+class Work(Bundle):
+    def __init__(self, settings: Settings, tuning: Tuning, tables: Tables) -> None:
+        super().__init__(
+            tables=tables,
+            found=_workspace(settings, tuning),
+            model=MODELS.index(settings.model),
+            alpha=settings.alpha,
+            true_threshold=settings.true_threshold,
+            max_memory=settings.max_memory,
+            tuning=_Constants(**tuning.numbers()),
+            short_decay=decay_table(tuning.short_half_life),
+            long_decay=decay_table(tuning.long_half_life / 2**LONG_DECAY_SHIFT),
+            groups=np.zeros(MOST_GROUPS, GROUP),
+            group_count=0,
+            known=0,  # features of the event at hand that have a row
+            touched=np.zeros(FIELD_NUMBERS, np.int32),  # its fields that have a `mass`
+            touched_count=0,
+            needed_rows=0,  # the most that its lesson may add
+            needed_cells=0,
+            needed_names=0,
+            needed_fields=0,
+            shares=np.zeros(MOST_SHARES, SHARE),
+            share_count=0,
+            rivals=np.zeros(RIVALS, record(label=np.int64, probability=np.float64)),
+            **_per_class(0),
+        )
+
+    def fit_classes(self) -> None:
+        if self.tables.class_count > len(self.scores):
+            for name, array in _per_class(2 * self.tables.class_count).items():
+                setattr(self, name, array)
+
+
+class _Constants(Bundle):
+    pass
+
+
+def _per_class(count: int) -> dict[str, Array]:
+    return {
+        "scores": np.zeros(count),  # logs of the joint
+        "probabilities": np.zeros(count),
+        "zeros": np.zeros(count),  # textbook: the power of 0 that is left out of `scores`
+        "products": np.zeros(count),  # textbook: factors that are not in `scores` yet
+        "slow_scores": np.zeros(count),  # auto: by the slow table alone
+        "offsets": np.zeros(MOST_GROUPS * count),  # auto: the plain score's denominators
+        "densities": np.zeros(count),  # of one number
+        "trends": np.zeros(count),  # auto: of one number
+        "errors": np.zeros(count),  # auto: label minus probability
+        "places": np.zeros(count, np.int32),  # auto: 1 + the class's place in `shares`
+    }
+
+
+def _workspace(settings: Settings, tuning: Tuning) -> found.Found:
+    edges = settings.edges()
+    rules = {
+        field: (READINGS[kind] if kind else found.IGNORED, edges.get(field, ()))
+        for field, kind in settings.kinds().items()
+    }
+    reading = _DEFAULT_READINGS[VALUES.index(settings.values)]
+    if settings.model != "auto":
+        return workspace(rules, reading, False, [found.MOMENTS], (0, 0, 0))
+    combinations = tuning.pairs, tuning.triples, tuning.quadruples
+    return workspace(rules, reading, True, tuning.kinds(), combinations)
+
+
+class Batch(Bundle):
+    """Events for the loop, and where its results go. An empty array asks for no such result."""
+
+    def __init__(self, action: int, data: Array, bounds: Array, labels: Array, weights: Array):
+        super().__init__(
+            action=action,
+            next=0,
+            data=data,
+            bounds=bounds,
+            labels=labels,
+            weights=weights,
+            checked=1,  # else the loop checks each event before it reads it
+            clock=0,  # of the lesson to take back
+            probabilities=np.zeros(0),  # events × classes
+            shares=np.zeros(0, SHARE),  # events × MOST_SHARES
+            share_counts=np.zeros(0, np.int64),
+        )

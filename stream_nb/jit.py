@@ -12,7 +12,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache
-from numba.extending import register_jitable
+from numba.extending import lower_builtin, register_jitable, type_callable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -41,6 +41,24 @@ def part(function: Function) -> Function:
 def inline(function: Function) -> Function:
     """A `part` so small and so often called that the call would cost more than the work."""
     return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+
+
+def whole(number: Any) -> int:
+    """An integer of any width as a 64-bit one.
+
+    In a kernel `int` keeps a narrow type, for which each part that is given it is compiled again.
+    """
+    return int(number)
+
+
+@type_callable(whole)  # type: ignore[untyped-decorator]
+def _whole_type(context: Any) -> Any:
+    return lambda number: numba.int64
+
+
+@lower_builtin(whole, numba.types.Any)  # type: ignore[untyped-decorator]
+def _whole(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return context.cast(builder, args[0], signature.args[0], numba.int64)
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]

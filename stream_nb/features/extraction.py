@@ -28,7 +28,7 @@ from stream_nb.features.found import (
     field_key,
 )
 from stream_nb.features.messagepack import BOOLEAN, FLOAT, MAP, NULL, SIGNED, STRING, read_item
-from stream_nb.jit import inline, part
+from stream_nb.jit import inline, part, whole
 
 _DOT = ord(".")
 _TRUE_FALSE = np.frombuffer(b"true false", np.uint8)
@@ -79,7 +79,7 @@ def extract(found: Found, data: Array, first: int) -> None:
             depth -= 1
             continue
         level.left -= 1
-        source = int(np.int64(level.source))
+        source = whole(level.source)
         if level.keyed:
             _, start, size = read_item(data, position)
             position = start + size
@@ -135,7 +135,7 @@ def _find_rule(rules: Array, path: np.uint64) -> int:
 
 @part
 def _read_value(found: Found, data: Array, source: int, item: int, start: int, size: int) -> None:
-    reading = int(np.int64(found.sources[source].reading))
+    reading = whole(found.sources[source].reading)
     if reading == BY_TYPE:
         reading = TEXT if item == STRING else CATEGORY if item == BOOLEAN else NUMBER
     if reading == IGNORED:

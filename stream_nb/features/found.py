@@ -7,7 +7,7 @@ import numpy as np
 from stream_nb.bundle import Array, Bundle, record
 from stream_nb.features import characters
 from stream_nb.features.messagepack import STACK_SIZE
-from stream_nb.jit import inline, part
+from stream_nb.jit import inline, part, whole
 
 # How a field's values are read. One name may hold values of several types; each is its own field.
 TEXT, CATEGORY, NUMBER, COMBINED, BY_TYPE, WORD_COUNT, IGNORED = range(7)
@@ -144,7 +144,7 @@ def owner_key(found: Found, feature: Any) -> np.uint64:
     """The key of a feature's field."""
     if feature.reading == COMBINED:
         return blend(found.plan[feature.start].path, COMBINED)
-    return field_key(found, feature.source, feature.reading)
+    return field_key(found, whole(feature.source), whole(feature.reading))
 
 
 @inline
@@ -155,9 +155,9 @@ def add_feature(
     features, slots, count = found.features, found.slots, found.count
     mask = len(slots) - 1
     # The numbers of a list share a key, but each is a feature of its own.
-    slot = int(np.int64((blend(key, count) if kind == MOMENTS else key) >> _HALF)) & mask
+    slot = whole((blend(key, count) if kind == MOMENTS else key) >> _HALF) & mask
     while slots[slot]:
-        index = int(slots[slot]) - 1
+        index = whole(slots[slot]) - 1
         if features[index].key == key and kind != MOMENTS:
             features[index].value += 1.0
             return index
@@ -170,7 +170,7 @@ def add_feature(
         slots[slot] = found.count = count + 1
     else:
         found.lacks = SPACE
-    return int(count)
+    return whole(count)
 
 
 @part

@@ -3,7 +3,7 @@
 import numpy as np
 
 from stream_nb.bundle import Array
-from stream_nb.jit import inline, part
+from stream_nb.jit import inline, part, whole
 from stream_nb.limits import MAX_FIELDS, MAX_NESTING, MAX_RECORD_BYTES
 
 STRING, UNSIGNED, SIGNED, FLOAT, BOOLEAN, NULL, MAP, LIST, OTHER = range(9)
@@ -38,11 +38,11 @@ _LAYOUTS = _layouts()
 @inline
 def read_item(data: Array, position: int) -> tuple[int, int, int]:
     """The type of the item at `position`, where its content starts, and its bytes or members."""
-    layout = int(np.int64(_LAYOUTS[data[position]]))
+    layout = whole(_LAYOUTS[data[position]])
     start, size = position + (layout >> 8 & 0xFF), layout >> 16
     position += 1
     while position < min(start, len(data)):
-        size = size << 8 | int(np.int64(data[position]))
+        size = size << 8 | whole(data[position])
         position += 1
     return layout & 0xFF, start, size
 

@@ -5,8 +5,6 @@ import struct
 import unicodedata
 from collections.abc import Sequence
 
-import numpy as np
-
 from stream_nb.bundle import Array
 from stream_nb.features import text, values
 from stream_nb.features.characters import BYTE, CODE_MASK, ROLE_SHIFT
@@ -14,10 +12,10 @@ from stream_nb.features.found import (
     BIGRAM,
     BIN,
     MOMENTS,
-    PAIR,
-    PREFIX,
     NAME,
     NO_ATOM,
+    PAIR,
+    PREFIX,
     QUADRUPLE,
     SHAPE,
     TRIPLE,
@@ -26,7 +24,7 @@ from stream_nb.features.found import (
     WORD,
     Found,
 )
-from stream_nb.jit import inline, part
+from stream_nb.jit import inline, part, whole
 
 LONGEST_FIELD_NAME = 255
 LONGEST_FEATURE_NAME = 64  # bytes; a longer feature is still told apart by its hash
@@ -50,7 +48,7 @@ def write_feature_name(found: Found, index: int, out: Array, start: int) -> int:
     """Write the name of a feature of one of the NAMED_KINDS at `start`, and give its end."""
     feature, end = found.features[index], start
     if feature.kind == BIN:
-        code = int(np.int64(feature.start)) << 8 | int(np.int64(feature.end))
+        code = whole(feature.start) << 8 | whole(feature.end)
         for offset in range(4):
             out[start + offset] = code >> 8 * offset & 0xFF
         return start + 4
@@ -59,7 +57,7 @@ def write_feature_name(found: Found, index: int, out: Array, start: int) -> int:
         for position in range(feature.start, feature.end):
             if end > stop:
                 break
-            end = _write_point(int(np.int64(points[position])), out, end)
+            end = _write_point(whole(points[position]), out, end)
     return end
 
 

@@ -37,7 +37,7 @@ from stream_nb.features.found import (
     blend,
     field_key,
 )
-from stream_nb.jit import inline, part
+from stream_nb.jit import inline, part, whole
 
 PREFIX_LETTERS = 4
 OPENING_TOKENS = 12  # a headline or a greeting, which may tell more than the body
@@ -57,7 +57,7 @@ def fold(found: Found, data: Array, position: int, end: int, most: int) -> None:
     room = len(points) - LONGEST_FOLDING
     stop = min(count + most, room)
     while position < end and count < stop:
-        code = int(np.int64(data[position]))
+        code = whole(data[position])
         position += 1
         if code < 0x80:
             points[count] = folded[code]
@@ -65,7 +65,7 @@ def fold(found: Found, data: Array, position: int, end: int, most: int) -> None:
             count += 1
             continue
         code, position = _decode(data, code, position, end)
-        entry = int(foldings[code])
+        entry = whole(foldings[code])
         if not entry & KNOWN:
             found.lacks = code
             break
@@ -84,7 +84,7 @@ def _decode(data: Array, lead: int, position: int, end: int) -> tuple[int, int]:
     code = lead & 0x3F >> following
     stop = min(position + following, end)
     for index in range(position, stop):
-        code = code << 6 | int(np.int64(data[index])) & 0x3F
+        code = code << 6 | whole(data[index]) & 0x3F
     return min(code, CODE_POINTS - 1), stop
 
 
@@ -97,7 +97,7 @@ def copy_bytes(found: Found, data: Array, start: int, end: int) -> np.uint64:
         found.lacks = SPACE
         return state
     for offset in range(end - start):
-        points[count + offset] = int(np.int64(data[start + offset])) | BYTE << ROLE_SHIFT
+        points[count + offset] = whole(data[start + offset]) | BYTE << ROLE_SHIFT
         state = absorb(state, data[start + offset])
     found.point_count = count + end - start
     return state

@@ -10,9 +10,9 @@ from stream_nb.features.found import (
     COMBINED,
     MAX_ATOMS,
     MOMENTS,
+    NO_ATOM,
     NUMBER,
     PAIR,
-    NO_ATOM,
     QUADRUPLE,
     SEED,
     TRIPLE,
@@ -23,7 +23,7 @@ from stream_nb.features.found import (
     blend,
     field_key,
 )
-from stream_nb.jit import inline, part
+from stream_nb.jit import inline, part, whole
 
 # A bin holds the floats that agree in sign, exponent and this many bits of mantissa. Such bins
 # need no knowledge of a field's range, and never move.
@@ -38,7 +38,7 @@ LARGEST = 1e130
 @inline
 def bin_of(number: float, bits: int) -> int:
     pattern = np.float64(number + 0.0).view(np.uint64)  # adding 0 turns -0 into 0
-    return int(np.int64(pattern >> np.uint64(MANTISSA_BITS - bits)))
+    return whole(pattern >> np.uint64(MANTISSA_BITS - bits))
 
 
 @part
@@ -112,8 +112,8 @@ def combine(found: Found) -> None:
     fields = SEED
     for index in range(found.atom_count):
         fields = blend(fields, atoms[index].path)
-    if found.planned != np.int64(fields >> np.uint64(1)):
-        found.planned = np.int64(fields >> np.uint64(1))
+    if found.planned != whole(fields >> np.uint64(1)):
+        found.planned = whole(fields >> np.uint64(1))
         _plan(found)
     for index in range(found.plan_count):
         step = plan[index]
@@ -123,7 +123,7 @@ def combine(found: Found) -> None:
         else:
             content = first.rough + second.rough + atoms[step.third].rough
             content += atoms[step.fourth].rough
-        kind = int(np.int64(step.kind))
+        kind = whole(step.kind)
         add_feature(found, blend(content, kind), kind, WHOLE_EVENT, COMBINED, index, 0)
 
 
@@ -152,7 +152,7 @@ def _plan(found: Found) -> None:
 @inline
 def _picked(path: np.uint64, wanted: int, candidates: int) -> bool:
     """By a hash of the names, so that a field more or less changes few of the choices."""
-    return bool(np.int64(path >> np.uint64(32)) * candidates < wanted << 32)
+    return bool(whole(path >> np.uint64(32)) * candidates < wanted << 32)
 
 
 @inline

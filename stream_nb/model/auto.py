@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from stream_nb.features.found import BIN, MOMENTS, NAME, TEXT
-from stream_nb.jit import inline, part
+from stream_nb.jit import inline, part, whole
 from stream_nb.model import gaussians
 from stream_nb.model.rows import span
 from stream_nb.model.tables import (
@@ -55,7 +55,7 @@ def decay(work: Work, row: Any, since: int) -> float:
 
 @inline
 def field_weights(row: Any) -> int:
-    return SHARED_WEIGHTS + int(np.int64(row.field)) * FIELD_WEIGHTS
+    return SHARED_WEIGHTS + whole(row.field) * FIELD_WEIGHTS
 
 
 @inline
@@ -63,8 +63,8 @@ def weight_places(feature: Any, row: Any) -> tuple[int, int]:
     """Where the weights of a feature's band and of its field's channel start."""
     band = int(row.weight > _RARE) + int(row.weight > _COMMON) + 3 * int(row.classes <= 1)
     return (
-        BAND_WEIGHTS + (int(np.int64(feature.kind)) * BANDS + band) * SCORES,
-        field_weights(row) + int(np.int64(feature.channel)) * SCORES,
+        BAND_WEIGHTS + (whole(feature.kind) * BANDS + band) * SCORES,
+        field_weights(row) + whole(feature.channel) * SCORES,
     )
 
 
@@ -96,7 +96,7 @@ def form_groups(work: Work) -> None:
     tables, features, groups = work.tables, work.found.features, work.groups
     for index in range(work.found.count):
         if features[index].row >= 0 and features[index].kind != MOMENTS:
-            touch(work, tables.rows[features[index].row].field, 1.0)
+            touch(work, whole(tables.rows[features[index].row].field), 1.0)
     groups[0].known, count = 0.0, 1
     for index in range(work.touched_count):
         field = tables.fields[work.touched[index]]
@@ -134,7 +134,7 @@ def _set_offsets(work: Work) -> None:
                 offsets[start + label] = 0.0
             for position in span(tables.rows[field.row]):
                 cell = tables.cells[position]
-                offsets[start + np.int64(cell.label)] = cell.count
+                offsets[start + whole(cell.label)] = cell.count
                 offsets[cell.label] -= cell.count
         group.scale, group.plain_load = 1 / math.sqrt(max(group.known, 1.0)), 0.0
         inverse = 1 / (work.tuning.plain_alpha * max(vocabulary, 1))

@@ -6,7 +6,7 @@ import numpy as np
 
 from stream_nb.bundle import Array
 from stream_nb.features.found import MOMENTS, WORD
-from stream_nb.jit import kernel
+from stream_nb.jit import kernel, whole
 from stream_nb.model.rows import fill_index
 from stream_nb.model.tables import (
     CELL_BYTES,
@@ -115,10 +115,10 @@ def _lay_out(tables: Tables) -> None:
         else:
             field.features += 1
             field.vocabulary += row.kind != MOMENTS
-        for position in range(start, start + int(row.length)):
+        for position in range(start, start + whole(row.length)):
             row.classes += tables.cells[position].count > 0
-        start += int(row.length)
-        name += int(row.name_length)
+        start += whole(row.length)
+        name += whole(row.name_length)
 
 
 def _tally(contents: Contents) -> Array:

@@ -2,16 +2,13 @@
 
 from typing import Any
 
-import numpy as np
-
 from stream_nb.features.found import COMBINED, MOMENTS, TEXT, WORD
 from stream_nb.features.names import LONGEST_FEATURE_NAME, LONGEST_FIELD_NAME
-from stream_nb.jit import inline, part
+from stream_nb.jit import inline, part, whole
 from stream_nb.model import bernoulli, gaussians
 from stream_nb.model.rows import (
     UNSEEN,
     add_cell,
-    ensure_cell,
     find_cell,
     owner_of,
     remove_cell,
@@ -35,7 +32,7 @@ def has_room(work: Work) -> bool:
     for index in range(found.count):
         feature = found.features[index]
         if feature.row >= 0:
-            cells += int(np.int64(tables.rows[feature.row].length))
+            cells += whole(tables.rows[feature.row].length)
         fields += owner != owner_of(feature) or feature.reading == COMBINED
         owner = owner_of(feature)
     unseen, fields = found.count - work.known, min(fields, MOST_FIELDS_OF_AN_EVENT)
@@ -91,7 +88,7 @@ def add_counts(work: Work, label: int, weight: float) -> None:
                 _follow_level(work, tables.fields[row.field], feature.value)
         else:
             _set_count(work, feature, cell, cell.count + amount)
-            touch(work, row.field, amount)
+            touch(work, whole(row.field), amount)
     _settle_totals(work, label, 1.0)
     entry = tables.classes[label]
     entry.weight, entry.lessons, entry.fresh = entry.weight + weight, entry.lessons + 1, False
@@ -102,7 +99,7 @@ def _set_count(work: Work, feature: Any, cell: Any, count: float) -> None:
     if work.model == AUTO:
         cell.plain = plain_score(count, work.tuning.plain_alpha)
     elif work.model == BERNOULLI and feature.kind == WORD:
-        bernoulli.move_word(work.tables, int(np.int64(cell.label)), cell.count, count)
+        bernoulli.move_word(work.tables, whole(cell.label), cell.count, count)
     cell.count = count
 
 
@@ -124,9 +121,11 @@ def _settle_totals(work: Work, label: int, sign: float) -> None:
         entry.total = entry.total + mass if sign > 0 else _less(entry.total, mass)
         if work.model == AUTO and row.kind != FIELD + TEXT:
             continue  # `auto` needs only the totals of what may be a group
+        position = find_cell(tables, row, label)
         if sign > 0:
-            ensure_cell(tables, row, label).count += mass
-        elif (position := find_cell(tables, row, label)) != UNSEEN:
+            position = add_cell(tables, row, label, 1) if position == UNSEEN else position
+            tables.cells[position].count += mass
+        elif position != UNSEEN:
             tables.cells[position].count = _less(tables.cells[position].count, mass)
             if tables.cells[position].count == 0:
                 remove_cell(tables, row, position)
@@ -195,7 +194,7 @@ def _remove_from_cell(work: Work, feature: Any, position: int, amount: float) ->
     row, cell = tables.rows[feature.row], tables.cells[position]
     left = _less(cell.count, amount)
     if feature.kind != MOMENTS:
-        touch(work, row.field, cell.count - left)
+        touch(work, whole(row.field), cell.count - left)
         _set_count(work, feature, cell, left)
     elif left > 0:
         gaussians.add_number(cell, feature.value, -amount)

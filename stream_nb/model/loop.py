@@ -10,7 +10,7 @@ from stream_nb.bundle import Array
 from stream_nb.features.extraction import extract
 from stream_nb.features.found import NOTHING
 from stream_nb.features.messagepack import check_event
-from stream_nb.jit import inline, kernel, part
+from stream_nb.jit import inline, kernel, part, whole
 from stream_nb.model import auto, counting, teaching, textbook
 from stream_nb.model.rows import add_unseen, look_up
 from stream_nb.model.tables import MAX_FIELDS
@@ -28,7 +28,7 @@ def run(work: Work, batch: Batch, again: bool) -> int:
     tables = work.tables
     while batch.next < len(batch.labels):
         index = batch.next
-        label, weight = int(batch.labels[index]), batch.weights[index]
+        label, weight = whole(batch.labels[index]), batch.weights[index]
         status = DONE if again else _read(work, batch, index)
         if status == DONE:
             if batch.action <= LEARN:
@@ -58,7 +58,7 @@ def _read(work: Work, batch: Batch, index: int) -> int:
 
 @inline
 def _test_then_train(work: Work, batch: Batch, index: int, again: bool) -> int:
-    label, weight = int(batch.labels[index]), batch.weights[index]
+    label, weight = whole(batch.labels[index]), batch.weights[index]
     if label >= 0 and not counting.has_room(work):
         return LACKS_ROOM
     if not again and (batch.action == ANSWER or work.model == AUTO):

@@ -4,7 +4,6 @@ import math
 from typing import Any
 
 from stream_nb.features.found import MOMENTS, NAME, SHAPE
-
 from stream_nb.jit import inline, part
 from stream_nb.model import auto
 from stream_nb.model.auto import GAUSSIAN_WEIGHT, TREND_WEIGHT

@@ -7,7 +7,7 @@ import numpy as np
 from stream_nb.bundle import Array, prefetch
 from stream_nb.features.found import COMBINED, MOMENTS, Found, owner_key
 from stream_nb.features.names import write_feature_name, write_field_name
-from stream_nb.jit import inline, kernel, part
+from stream_nb.jit import inline, kernel, part, whole
 from stream_nb.model.tables import CELL_BYTES, FIELD, FORGOTTEN, ROW_BYTES, Tables
 
 UNSEEN = -1
@@ -19,7 +19,7 @@ _LOOKAHEAD = 16
 
 @inline
 def _home(index: Array, key: np.uint64) -> int:
-    return int(np.int64(key >> _HALF)) & len(index) - 1
+    return whole(key >> _HALF) & len(index) - 1
 
 
 @inline
@@ -27,7 +27,7 @@ def _probe(tables: Tables, key: np.uint64) -> int:
     """The slot that has or had `key`, or else the empty one where it belongs."""
     index, slot = tables.index, _home(tables.index, key)
     while index[slot].row:
-        if index[slot].tag == key & _TAG and tables.rows[np.int64(index[slot].row) - 1].key == key:
+        if index[slot].tag == key & _TAG and tables.rows[whole(index[slot].row) - 1].key == key:
             break
         slot = (slot + 1) & len(index) - 1
     return slot
@@ -35,7 +35,7 @@ def _probe(tables: Tables, key: np.uint64) -> int:
 
 @inline
 def find(tables: Tables, key: np.uint64) -> int:
-    row = int(np.int64(tables.index[_probe(tables, key)].row)) - 1
+    row = whole(tables.index[_probe(tables, key)].row) - 1
     return UNSEEN if row < 0 or tables.rows[row].kind == FORGOTTEN else row
 
 
@@ -51,13 +51,13 @@ def look_up(tables: Tables, found: Found) -> int:
     for i in range(count):
         prefetch(index, _home(index, features[i].key))
     for i in range(count):
-        prefetch(rows, np.int64(index[_home(index, features[i].key)].row) - 1)
+        prefetch(rows, whole(index[_home(index, features[i].key)].row) - 1)
     for i in range(count):
         row = find(tables, features[i].key)
         features[i].row = row
         if row >= 0:
             prefetch(cells, rows[row].start)
-            prefetch(cells, np.int64(rows[row].start) + 1)
+            prefetch(cells, whole(rows[row].start) + 1)
             known += 1
     return known
 
@@ -79,7 +79,7 @@ def _add_row(tables: Tables, slot: int, key: np.uint64, kind: int, field: int, e
 @part
 def _ensure_field(tables: Tables, found: Found, data: Array, feature: Any) -> int:
     key = owner_key(found, feature)
-    source, reading = int(np.int64(feature.source)), int(np.int64(feature.reading))
+    source, reading = whole(feature.source), whole(feature.reading)
     row = find(tables, key)
     if row == UNSEEN:
         end = write_field_name(found, source, data, tables.names, tables.name_count)
@@ -87,13 +87,13 @@ def _ensure_field(tables: Tables, found: Found, data: Array, feature: Any) -> in
         tables.fields[tables.field_count].row = row
         tables.field_count += 1
         tables.live_fields += 1
-    return int(np.int64(tables.rows[row].field))
+    return whole(tables.rows[row].field)
 
 
 @inline
 def owner_of(feature: Any) -> int:
     """Equal for neighbouring features that come from one value."""
-    return int(np.int64(feature.source) << 8 | np.int64(feature.reading))
+    return whole(feature.source) << 8 | whole(feature.reading)
 
 
 @part
@@ -110,7 +110,7 @@ def add_unseen(tables: Tables, found: Found, data: Array) -> None:
             feature.row = find(tables, feature.key)  # an earlier number of the list added it
             continue
         end = write_feature_name(found, i, tables.names, tables.name_count)
-        kind = int(np.int64(feature.kind))
+        kind = whole(feature.kind)
         feature.row = _add_row(tables, _probe(tables, feature.key), feature.key, kind, field, end)
         _enrol(tables, field, kind, 1)
 
@@ -127,7 +127,7 @@ def _enrol(tables: Tables, field: int, kind: int, change: int) -> None:
 def remove_feature(tables: Tables, row: Any) -> None:
     """Forget a row, and its field with the last of them. Its slot waits for the same key."""
     field = tables.fields[row.field]
-    _enrol(tables, int(np.int64(row.field)), int(np.int64(row.kind)), -1)
+    _enrol(tables, whole(row.field), whole(row.kind), -1)
     _remove_row(tables, row)
     if field.features == 0:
         _remove_row(tables, tables.rows[field.row])
@@ -136,7 +136,7 @@ def remove_feature(tables: Tables, row: Any) -> None:
 
 @inline
 def _remove_row(tables: Tables, row: Any) -> None:
-    tables.used -= ROW_BYTES + np.int64(row.name_length) + CELL_BYTES * np.int64(row.length)
+    tables.used -= ROW_BYTES + whole(row.name_length) + CELL_BYTES * whole(row.length)
     tables.live_rows -= 1
     row.kind, row.length = FORGOTTEN, 0
 
@@ -144,7 +144,7 @@ def _remove_row(tables: Tables, row: Any) -> None:
 @inline
 def span(row: Any) -> range:
     """The positions of a row's cells."""
-    return range(np.int64(row.start), np.int64(row.start) + np.int64(row.length))
+    return range(whole(row.start), whole(row.start) + whole(row.length))
 
 
 @inline
@@ -157,22 +157,16 @@ def find_cell(tables: Tables, row: Any, label: int) -> int:
 
 
 @inline
-def ensure_cell(tables: Tables, row: Any, label: int) -> Any:
-    position = find_cell(tables, row, label)
-    return tables.cells[add_cell(tables, row, label, 1) if position == UNSEEN else position]
-
-
-@inline
 def add_cell(tables: Tables, row: Any, label: int, least_room: int) -> int:
     """Give a row an empty cell for `label`. A full row moves to twice the room."""
-    length = int(np.int64(row.length))
+    length = whole(row.length)
     if length == row.room:
         cells, start = tables.cells, tables.cell_count
         for offset in range(length):
-            cells[start + offset] = cells[np.int64(row.start) + offset]
+            cells[start + offset] = cells[whole(row.start) + offset]
         room = max(min(max(2 * length, least_room), tables.class_count), length + 1)
         row.start, row.room, tables.cell_count = start, room, start + room
-    position = int(np.int64(row.start)) + length
+    position = whole(row.start) + length
     cell = tables.cells[position]
     cell.label, cell.count, cell.pro, cell.con = label, 0.0, 0.0, 0.0
     cell.slow = cell.plain = cell.recent = 0.0
@@ -184,7 +178,7 @@ def add_cell(tables: Tables, row: Any, label: int, least_room: int) -> int:
 @inline
 def remove_cell(tables: Tables, row: Any, position: int) -> None:
     row.length -= 1
-    tables.cells[position] = tables.cells[np.int64(row.start) + np.int64(row.length)]
+    tables.cells[position] = tables.cells[whole(row.start) + whole(row.length)]
     tables.used -= CELL_BYTES
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from stream_nb.bundle import Array
 from stream_nb.features.found import MOMENTS
-from stream_nb.jit import inline, part
+from stream_nb.jit import inline, part, whole
 from stream_nb.model import auto, mixer
 from stream_nb.model.rows import add_cell, span
 from stream_nb.model.tuning import RIVALS
@@ -82,7 +82,7 @@ def _share_out(work: Work, probabilities: Array, label: int, slow: float, recent
     for place in range(RIVALS):
         if rivals[place].probability > 0:
             part_of_it = rivals[place].probability / total
-            _add_share(work, int(rivals[place].label), -slow * part_of_it, -recent * part_of_it)
+            _add_share(work, whole(rivals[place].label), -slow * part_of_it, -recent * part_of_it)
 
 
 @part
@@ -114,13 +114,13 @@ def teach(work: Work, sign: float, since: int) -> None:
         for position in span(row):
             cell = cells[position]
             cell.recent *= fade
-            place = int(places[cell.label]) - 1
+            place = whole(places[cell.label]) - 1
             if place >= 0:
                 _teach_cell(work, cell, shares[place], sign, left)
                 missing &= ~(1 << place)
         for place in range(count if missing and sign > 0 else 0):
             if missing >> place & 1:
-                position = add_cell(tables, row, int(shares[place].label), count)
+                position = add_cell(tables, row, whole(shares[place].label), count)
                 _teach_cell(work, cells[position], shares[place], sign, left)
     for index in range(count):
         places[shares[index].label] = 0

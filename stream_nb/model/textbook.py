@@ -8,7 +8,7 @@ import math
 from typing import Any
 
 from stream_nb.features.found import MOMENTS, TEXT, WORD
-from stream_nb.jit import inline, part
+from stream_nb.jit import inline, part, whole
 from stream_nb.model import bernoulli, gaussians
 from stream_nb.model.rows import span
 from stream_nb.model.tables import FIELD
@@ -89,7 +89,7 @@ def add_evidence(work: Work, first: int, end: int) -> None:
         times = occurrences(work, feature)
         if times == 0:
             continue
-        touch(work, row.field, times)
+        touch(work, whole(row.field), times)
         if feature.kind == WORD and work.model == COMPLEMENT:
             _add_complement(work, row, times, work.alpha, -1.0)
         else:
@@ -109,7 +109,7 @@ def _add_counts(work: Work, row: Any, times: float) -> None:
     cells, products, alpha = work.tables.cells, work.products, work.alpha
     if times != 1 or alpha < _LEAST_ALPHA_TO_MULTIPLY:
         for position in span(row):
-            label = int(cells[position].label)
+            label = whole(cells[position].label)
             _multiply(work, label, cells[position].count + alpha, times)
             _multiply(work, label, alpha, -times)
         return
@@ -131,7 +131,7 @@ def _add_complement(work: Work, row: Any, times: float, smoothing: float, sign: 
         total += cells[position].count
     _multiply_all(work, total + smoothing, sign * times)
     for position in span(row):
-        label = int(cells[position].label)
+        label = whole(cells[position].label)
         _multiply(work, label, total - cells[position].count + smoothing, sign * times)
         _multiply(work, label, total + smoothing, -sign * times)
 
@@ -141,7 +141,7 @@ def _remove_absence(work: Work, row: Any) -> None:
     """(n + α) / (n − count + α), as `add_base` took the word for absent."""
     cells = work.tables.cells
     for position in span(row):
-        label = int(cells[position].label)
+        label = whole(cells[position].label)
         weight = work.tables.classes[label].weight
         _multiply(work, label, weight + work.alpha, 1.0)
         _multiply(work, label, max(weight - cells[position].count, 0.0) + work.alpha, -1.0)
@@ -162,7 +162,7 @@ def _add_denominator(work: Work, field: Any) -> None:
     else:
         _multiply_all(work, float(field.vocabulary), -times)  # right for a total of 0, at any α
         for position in span(row):
-            label, total = int(tables.cells[position].label), tables.cells[position].count
+            label, total = whole(tables.cells[position].label), tables.cells[position].count
             if total > 0:
                 _multiply(work, label, field.vocabulary / (total + smoothing), times)
             if total > 0 and alpha != 1:

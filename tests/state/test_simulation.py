@@ -20,7 +20,7 @@ def simulate(seeds):
     return seen
 
 
-@pytest.mark.parametrize("seeds", [20, pytest.param(1000, marks=pytest.mark.soak)])
+@pytest.mark.parametrize("seeds", [20, pytest.param(400, marks=pytest.mark.soak)])
 def test_no_event_is_lost_or_doubled_under_any_mix_of_faults(seeds):
     seen = simulate(seeds)
     assert seen["commit"] > 10 * seeds

@@ -8,6 +8,8 @@ from stream_nb.kafka.errors import UnreachableError
 from stream_nb.kafka.interface import SESSION_SECONDS, Cluster
 from stream_nb.kafka.patience import RETRY_SECONDS
 
+_DOUBT_SECONDS = 2
+
 
 class Election:
     """Stands from the moment it is made, in a thread of its own, so a busy leader stays leader.
@@ -46,14 +48,13 @@ class Election:
                 return
 
     def _stand(self) -> None:
-        """Stay in the group, until closed or woken from a freeze that outlasted the session."""
         with closing(self._cluster.member(self._topic, self._group)) as member:
-            try:
-                while not self._closed.is_set():
-                    expiry = time.monotonic() + SESSION_SECONDS
-                    member.poll(1, 0.1)
-                    if time.monotonic() > expiry:
-                        return
-                    self._leads_until = expiry if 0 in member.unplaced() else 0
-            finally:
-                self._leads_until = 0
+            polled_at = doubt_until = time.monotonic()
+            while not self._closed.is_set():
+                member.poll(1, 0.1)
+                now = time.monotonic()
+                if now - polled_at > SESSION_SECONDS:  # Frozen: a heartbeat must first tell.
+                    doubt_until = now + _DOUBT_SECONDS
+                leads = 0 in member.unplaced() and now >= doubt_until
+                self._leads_until, polled_at = now + SESSION_SECONDS if leads else 0, now
+            self._leads_until = 0

@@ -48,22 +48,35 @@ def patiently(call: Callable[[], T], stop: threading.Event | None = None) -> T:
             return result
 
 
+def briefly(
+    call: Callable[[], T],
+    seconds: float = 2,
+    passing: tuple[type[Exception], ...] = (UnreachableError,),
+) -> T:
+    """Repeat `call` for a moment: clients fail at once while, say, a leader is being chosen."""
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            return call()
+        except passing:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.05)
+
+
 def ensure_topic(
     cluster: Cluster, topic: str, partitions: int, settings: Mapping[str, str]
 ) -> TopicInfo:
     """Create a topic if it is missing, and block until each of its partitions has a leader."""
-    deadline = time.monotonic() + REQUEST_SECONDS
     try:
         cluster.describe(topic)  # Asking first spares an existing topic the right to create it.
     except MissingTopicError:
         cluster.create(topic, partitions, settings)
         log.info("Created topic %r with %d partition(s).", topic, partitions)
-    while True:
-        try:
-            info = cluster.describe(topic)
-            cluster.offsets(topic, range(info.partitions), LATEST)
-            return info
-        except (MissingTopicError, UnreachableError):
-            if time.monotonic() > deadline:
-                raise
-            time.sleep(0.05)
+
+    def usable() -> TopicInfo:
+        info = cluster.describe(topic)
+        cluster.offsets(topic, range(info.partitions), LATEST)
+        return info
+
+    return briefly(usable, REQUEST_SECONDS / 2, (MissingTopicError, UnreachableError))

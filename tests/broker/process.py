@@ -13,9 +13,9 @@ from tests.broker.jars import find_jars, find_java
 
 START_SECONDS = 120
 QUICK_JVM = ["-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"]
-# Runs its arguments, and kills them once its input closes: the JVM can't outlive even a SIGKILL
-# of the process that started it.
-TETHER = 'exec 3<&0; (read _ <&3; kill -KILL 0) & exec "$@"'
+# Runs its arguments. If its input closes with no line sent, it kills them and removes their
+# folder, so nothing outlives even a SIGKILL of the process that started it.
+TETHER = 'exec 3<&0; (read _ <&3 || { kill -KILL $$; sleep 1; rm -rf "$0"; }) & exec "$@"'
 LOGGING = """\
 rootLogger = WARN, console
 appender.console.type = Console
@@ -136,7 +136,7 @@ class Broker:
         java += ["-Dlog4j2.configurationFile=log4j2.properties", f"-Djava.io.tmpdir={self._folder}"]
         with self._log.open("w") as log:
             self._process = subprocess.Popen(
-                ["sh", "-c", TETHER, "sh", *java, *arguments],
+                ["sh", "-c", TETHER, self._folder, *java, *arguments],
                 cwd=self._folder,
                 stdin=subprocess.PIPE,
                 stdout=log,
@@ -146,7 +146,7 @@ class Broker:
 
     def _reap(self):
         code = self._process.wait()
-        self._process.stdin.close()
+        self._process.communicate(b"\n")
         self._process = None
         return code
 

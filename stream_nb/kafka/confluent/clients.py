@@ -13,11 +13,7 @@ from stream_nb.kafka import errors
 from stream_nb.kafka.properties import cannot_honour
 
 _KINDS: dict[type[errors.KafkaError], set[int]] = {
-    errors.MissingTopicError: {
-        Code.UNKNOWN_TOPIC_OR_PART,
-        Code._UNKNOWN_TOPIC,
-        Code._UNKNOWN_PARTITION,
-    },
+    errors.MissingTopicError: {Code.UNKNOWN_TOPIC_OR_PART, Code._UNKNOWN_TOPIC},
     errors.OutOfRangeError: {
         Code.OFFSET_OUT_OF_RANGE,
         Code._AUTO_OFFSET_RESET,
@@ -40,6 +36,14 @@ _KINDS: dict[type[errors.KafkaError], set[int]] = {
         Code._WAIT_COORD,
         Code._MAX_POLL_EXCEEDED,
         Code._DESTROY_BROKER,
+        Code._NOENT,  # No partition has a leader.
+        Code._UNKNOWN_BROKER,
+        Code._UNKNOWN_PARTITION,
+        Code.BROKER_NOT_AVAILABLE,
+        Code.REPLICA_NOT_AVAILABLE,
+        Code.KAFKA_STORAGE_ERROR,
+        Code.FENCED_LEADER_EPOCH,
+        Code.UNKNOWN_LEADER_EPOCH,
         Code.REQUEST_TIMED_OUT,
         Code.NETWORK_EXCEPTION,
         Code.LEADER_NOT_AVAILABLE,

@@ -1,14 +1,12 @@
 """Questions to the cluster, through confluent-kafka."""
 
-import time
-from collections.abc import Collection, Mapping
-from concurrent.futures import Future
+from collections.abc import Callable, Collection, Mapping
+from concurrent.futures import Future, wait
 from typing import Any
 
 from confluent_kafka import (
     ConsumerGroupTopicPartitions,
     IsolationLevel,
-    KafkaException,
     TopicCollection,
     TopicPartition,
 )
@@ -20,10 +18,16 @@ from confluent_kafka.admin import (  # type: ignore[attr-defined]
 )
 from confluent_kafka.cimpl import NewTopic
 
-from stream_nb.kafka.confluent.clients import Clients, failure, translated
+from stream_nb.kafka.confluent.clients import Clients, failure
 from stream_nb.kafka.confluent.reader import ConfluentMember, ConfluentReader
 from stream_nb.kafka.confluent.writer import ConfluentSender, ConfluentWriter
-from stream_nb.kafka.errors import Attempt, UnreachableError, connection_error, security_fault
+from stream_nb.kafka.errors import (
+    Attempt,
+    UnreachableError,
+    connection_error,
+    security_fault,
+    unreachable,
+)
 from stream_nb.kafka.interface import (
     REQUEST_SECONDS,
     Member,
@@ -32,10 +36,10 @@ from stream_nb.kafka.interface import (
     TopicInfo,
     Writer,
 )
+from stream_nb.kafka.patience import briefly
 
 _IN_TIME = {"request_timeout": REQUEST_SECONDS}
-# librdkafka fails a question at once while a leader or a coordinator is being chosen.
-_RETRY_SECONDS = 2
+Question = Callable[[Any], Mapping[Any, Future[Any]]]
 
 
 class ConfluentCluster:
@@ -43,7 +47,7 @@ class ConfluentCluster:
         self.servers = servers
         self._clients = Clients(servers, properties)
         self._cause = ""
-        self._admin = self._clients.make(AdminClient, {"error_cb": self._hear})
+        self._admin = self._new_admin()
         answer = self._admin.describe_cluster(**_IN_TIME)
         while not answer.done() and not security_fault(self._cause):
             self._admin.poll(0.01)
@@ -53,7 +57,7 @@ class ConfluentCluster:
 
     def describe(self, topic: str) -> TopicInfo:
         (found,) = self._ask(
-            lambda: self._admin.describe_topics(TopicCollection([topic]), **_IN_TIME),
+            lambda admin: admin.describe_topics(TopicCollection([topic]), **_IN_TIME),
             "describe",
             topic,
         )
@@ -66,7 +70,7 @@ class ConfluentCluster:
 
     def settings(self, topic: str) -> dict[str, str]:
         (found,) = self._ask(
-            lambda: self._admin.describe_configs([ConfigResource("topic", topic)], **_IN_TIME),
+            lambda admin: admin.describe_configs([ConfigResource("topic", topic)], **_IN_TIME),
             "describe the settings of",
             topic,
         )
@@ -74,17 +78,15 @@ class ConfluentCluster:
 
     def create(self, topic: str, partitions: int, settings: Mapping[str, str]) -> None:
         wanted = [NewTopic(topic, partitions, config=dict(settings))]
-        error = self._admin.create_topics(wanted, **_IN_TIME)[topic].exception()
-        if error and error.args[0].code() != Code.TOPIC_ALREADY_EXISTS:
-            raise failure(error.args[0], Attempt(self.servers, "create", topic))
+        self._ask(lambda admin: admin.create_topics(wanted, **_IN_TIME), "create", topic)
 
     def offsets(self, topic: str, partitions: Collection[int], at: int) -> dict[int, int]:
         spec = OffsetSpec.for_timestamp(at)  # EARLIEST and LATEST are the protocol's own times.
         wanted = {TopicPartition(topic, partition): spec for partition in partitions}
 
-        def question() -> dict[Any, Future[Any]]:
+        def question(admin: Any) -> dict[Any, Future[Any]]:
             committed = IsolationLevel.READ_COMMITTED
-            futures = self._admin.list_offsets(wanted, isolation_level=committed, **_IN_TIME)
+            futures = admin.list_offsets(wanted, isolation_level=committed, **_IN_TIME)
             return {place: futures[place] for place in wanted}
 
         found = self._ask(question, "describe", topic)
@@ -93,14 +95,14 @@ class ConfluentCluster:
     def delete_below(self, topic: str, partition: int, offset: int) -> None:
         wanted = [TopicPartition(topic, partition, offset)]
         self._ask(
-            lambda: self._admin.delete_records(wanted, **_IN_TIME), "delete records of", topic
+            lambda admin: admin.delete_records(wanted, **_IN_TIME), "delete records of", topic
         )
 
     def group_offsets(self, group: str, topic: str, partitions: Collection[int]) -> dict[int, int]:
         places = [TopicPartition(topic, partition) for partition in partitions]
         wanted = [ConsumerGroupTopicPartitions(group, places)]
         (found,) = self._ask(
-            lambda: self._admin.list_consumer_group_offsets(wanted, **_IN_TIME),
+            lambda admin: admin.list_consumer_group_offsets(wanted, **_IN_TIME),
             "read",
             topic,
             group,
@@ -113,7 +115,7 @@ class ConfluentCluster:
         wanted = [ConsumerGroupTopicPartitions(group, places)]
         verb = "commit offsets of"
         (found,) = self._ask(
-            lambda: self._admin.alter_consumer_group_offsets(wanted, **_IN_TIME), verb, topic, group
+            lambda admin: admin.alter_consumer_group_offsets(wanted, **_IN_TIME), verb, topic, group
         )
         _check(found, Attempt(self.servers, verb, topic, group))
 
@@ -136,28 +138,32 @@ class ConfluentCluster:
         if error.code() != Code._ALL_BROKERS_DOWN and not security_fault(self._cause):
             self._cause = error.str()
 
-    def _ask(self, question: Any, verb: str, topic: str, group: str | None = None) -> list[Any]:
-        deadline = time.monotonic() + _RETRY_SECONDS
-        while True:
-            try:
-                with translated(Attempt(self.servers, verb, topic, group)):
-                    return self._answers(question())
-            except UnreachableError:
-                if time.monotonic() > deadline:
-                    raise
-                time.sleep(0.05)
+    def _new_admin(self) -> Any:
+        return self._clients.make(AdminClient, {"error_cb": self._hear})
 
-    def _answers(self, futures: Mapping[Any, Future[Any]]) -> list[Any]:
-        self._cause = ""
+    def _ask(
+        self, question: Question, verb: str, topic: str, group: str | None = None
+    ) -> list[Any]:
+        attempt = Attempt(self.servers, verb, topic, group)
         try:
-            return [future.result() for future in futures.values()]
-        except KafkaException as error:
-            self._admin.poll(0)
-            if error.args[0].code() == Code._TIMED_OUT and self._cause:
-                raise KafkaException(Code(Code._TIMED_OUT, self._cause)) from None
+            return briefly(lambda: self._answers(question, attempt))
+        except UnreachableError:
+            # Once a broker has gone, librdkafka may never again answer a question about a group.
+            self._admin = self._new_admin()
             raise
-        finally:
-            self._admin.poll(0)  # Or its log lines pile up.
+
+    def _answers(self, question: Question, attempt: Attempt) -> list[Any]:
+        admin, self._cause = self._admin, ""
+        futures = question(admin).values()
+        unanswered = wait(futures, REQUEST_SECONDS + 0.5).not_done
+        admin.poll(0)  # Brings the cause of a failed connection, and keeps logs from piling up.
+        errors = [future.exception() for future in futures if future.done()]
+        codes = [error.args[0] for error in errors if error]
+        if unanswered or any(code.code() == Code._TIMED_OUT for code in codes):
+            raise unreachable(self.servers, self._cause or "no answer")
+        if codes and codes[0].code() != Code.TOPIC_ALREADY_EXISTS:
+            raise failure(codes[0], attempt)
+        return [] if codes else [future.result() for future in futures]
 
 
 def _check(answer: Any, attempt: Attempt) -> None:

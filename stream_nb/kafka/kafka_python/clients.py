@@ -35,7 +35,8 @@ class _Bootstraps(logging.Handler):
         self.cause = ""
 
     def emit(self, record: logging.LogRecord) -> None:
-        if str(record.msg).startswith("Bootstrap connection to") and isinstance(record.args, tuple):
+        is_failure = str(record.msg).startswith("Bootstrap connection to")
+        if is_failure and isinstance(record.args, tuple) and not errors.security_fault(self.cause):
             self.cause = str(record.args[1])
 
 
@@ -46,6 +47,7 @@ _their_log.addHandler(_bootstraps)
 if _their_log.level == logging.NOTSET:
     _their_log.setLevel(logging.WARNING)
     _their_log.propagate = False
+logging.getLogger("kafka.protocol.parser").setLevel(logging.INFO)  # Below that, it logs passwords.
 
 
 def failure(error: BaseException, attempt: errors.Attempt) -> errors.KafkaError:
@@ -67,6 +69,7 @@ class Clients:
     def __init__(self, servers: str, properties: Mapping[str, str]) -> None:
         self.servers = servers
         self._config = translate(properties)
+        self._login_in_doubt = "sasl_mechanism" in self._config
 
     def make(self, kind: Any, **defaults: Any) -> Any:
         config: Config = {
@@ -81,9 +84,11 @@ class Clients:
         config = {name: value for name, value in config.items() if name in kind.DEFAULT_CONFIG}
         # A wrong password is retried until time is up, so the first try is a short one.
         try:
-            return self._bootstrap(kind, config, 1)
+            client = self._bootstrap(kind, config, 1)
         except errors.UnreachableError:
-            return self._bootstrap(kind, config, REQUEST_SECONDS - 1)
+            client = self._bootstrap(kind, config, REQUEST_SECONDS - 1)
+        self._login_in_doubt = False
+        return client
 
     def _bootstrap(self, kind: Any, config: Config, seconds: float) -> Any:
         networks = []
@@ -100,7 +105,13 @@ class Clients:
                 for made in networks:  # A constructor that fails leaves its thread running.
                     made.close()
                 if isinstance(error, theirs.RetriableError):
-                    raise errors.connection_error(self.servers, _bootstraps.cause) from None
+                    raise self._not_connected(_bootstraps.cause) from None
                 raise errors.KafkaError(
                     f"Can't connect to Kafka at {self.servers} with these settings: {error}"
                 ) from None
+
+    def _not_connected(self, cause: str) -> errors.KafkaError:
+        # kafka-python loses the broker's refusal if the hang-up that follows arrives with it.
+        if self._login_in_doubt and "socket disconnected" in cause:
+            cause = "the broker hung up: authentication failed, or security.protocol is wrong"
+        return errors.connection_error(self.servers, cause)

@@ -1,6 +1,5 @@
 """Questions to the cluster, through kafka-python."""
 
-import time
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, TypeVar
 from uuid import UUID
@@ -9,17 +8,15 @@ from kafka import KafkaAdminClient, OffsetAndMetadata, TopicPartition
 from kafka import errors as theirs
 from kafka.admin import ConfigResource
 
-from stream_nb.kafka.errors import Attempt, DeniedError, UnreachableError
+from stream_nb.kafka.errors import Attempt, DeniedError
 from stream_nb.kafka.interface import REQUEST_SECONDS, Member, Reader, Sender, TopicInfo, Writer
 from stream_nb.kafka.kafka_python.clients import Clients, translated
 from stream_nb.kafka.kafka_python.reader import KafkaPythonMember, KafkaPythonReader
 from stream_nb.kafka.kafka_python.writer import KafkaPythonSender, KafkaPythonWriter
+from stream_nb.kafka.patience import briefly
 
 T = TypeVar("T")
 _for_code: Callable[[int], Any] = theirs.for_code
-
-# kafka-python fails a question at once while it reconnects or a leader is being chosen.
-_RETRY_SECONDS = 2
 
 
 class KafkaPythonCluster:
@@ -99,15 +96,7 @@ class KafkaPythonCluster:
         self._admin.close()
 
     def _ask(self, question: Callable[[], T], verb: str, topic: str, group: str | None = None) -> T:
-        deadline = time.monotonic() + _RETRY_SECONDS
-        while True:
-            try:
-                with translated(Attempt(self.servers, verb, topic, group)):
-                    return question()
-            except UnreachableError:
-                if time.monotonic() > deadline:
-                    raise
-                time.sleep(0.05)
+        return briefly(translated(Attempt(self.servers, verb, topic, group))(question))
 
 
 def _check(outcome: Any, message: str | None = None) -> None:

@@ -68,8 +68,12 @@ class Watch:
         if info.id != self._topic_id:
             self.replaced = True
             return
-        self.ends = self._cluster.offsets(self._topic, range(info.partitions), LATEST)
-        self._seen_at, self._missed = asked_at, 0
+        try:
+            self.ends = self._cluster.offsets(self._topic, range(info.partitions), LATEST)
+        except MissingTopicError:
+            return  # A new partition, which its broker has yet to hear of.
+        finally:
+            self._seen_at, self._missed = asked_at, 0
 
     def _mirror(self) -> None:
         wanted = self._to_mirror

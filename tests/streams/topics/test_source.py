@@ -150,7 +150,7 @@ def test_a_recreated_topic_stops_a_running_source_and_the_next(new_topic, source
     topic.delete()
     topic.create().produce(numbered(100, 110))
     with pytest.raises(StreamNBError, match=r"deleted.*recreated.*stream-nb seek"):
-        read_numbers(source, 1)
+        (read_numbers(source, 1), source.position())  # No place in the new topic is committed.
     with pytest.raises(StreamNBError, match=r"deleted.*recreated.*stream-nb seek"):
         source_of(topic, saved)
 

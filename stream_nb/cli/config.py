@@ -62,11 +62,12 @@ def warn_of_unknown_variables(context: click.Context) -> None:
 def _parse(path: str) -> dict[str, Any]:
     import tomllib
 
-    from charset_normalizer import from_path
+    import chardet
 
+    data = Path(path).read_bytes()
     try:
-        return tomllib.loads(str(from_path(path).best()))
-    except tomllib.TOMLDecodeError as error:
+        return tomllib.loads(data.decode(chardet.detect(data)["encoding"] or "utf-8"))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise StreamNBError(
             f"{path} is not TOML: {error}. Write one option a line, with text in straight quotes,"
             ' as in: label = "category".'

@@ -180,4 +180,4 @@ def _reject(value: Any, cause: str, source: dict[str, Any]) -> dict[str, Any]:
         raw = reprlib.repr(value).encode(errors="backslashreplace")
     record = raw[:REJECT_BYTES].decode(errors="backslashreplace")
     reject: dict[str, Any] = {"source": source, "cause": cause, "record": record}
-    return reject | {"cut": True} if len(raw) > REJECT_BYTES else reject
+    return reject | {"truncated": True} if len(raw) > REJECT_BYTES else reject

@@ -40,6 +40,11 @@ class Batch:
     def __getitem__(self, part: slice) -> "Batch":
         return replace(self, **{name: column[part] for name, column in self.columns().items()})
 
+    def cut(self, longest: int) -> list["Batch"]:
+        if len(self) <= longest:
+            return [self]
+        return [self[start : start + longest] for start in range(0, len(self), longest)]
+
     def pick(self, rows: Sequence[int]) -> "Batch":
         columns = self.columns().items()
         picked: dict[str, Any] = {name: [column[row] for row in rows] for name, column in columns}

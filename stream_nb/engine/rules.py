@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 import msgspec
 
+WEEK_MS = 7 * 86_400_000
+
 
 class Rules(msgspec.Struct, frozen=True):
     """How records become lessons. A state remembers these beside the model's settings."""
@@ -14,7 +16,7 @@ class Rules(msgspec.Struct, frozen=True):
     id_from_key: bool = False
     classes: tuple[str, ...] = ()
     unlabelled_as: str = ""
-    wait_ms: int | None = 7 * 86_400_000
+    wait_ms: int | None = WEEK_MS
     """How long an event from a topic waits for its label. None: count events there too."""
     wait_events: int = 1_000_000
     max_waiting: int = 2**30

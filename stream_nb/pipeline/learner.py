@@ -11,6 +11,7 @@ from typing import Any
 from stream_nb import runner
 from stream_nb.engine.engine import Engine, problems
 from stream_nb.engine.knowledge import Knowledge
+from stream_nb.engine.rules import WEEK_MS
 from stream_nb.engine.spool import Spool
 from stream_nb.errors import StreamNBError
 from stream_nb.pipeline.backups import Backups
@@ -90,6 +91,7 @@ class Pipeline(Service):
             self.options.kafka(),
             create=True,
             group=self.options.group,
+            keep_waiting_ms=self._blank.rules.wait_ms or WEEK_MS,
             stop=self.stopping,
         )
         while self._stand_by(state):
@@ -128,9 +130,8 @@ class Pipeline(Service):
         with Streams(self.options, self.stopping) as streams:
             places = [self._source] if self._labels is None else [self._source, self._labels]
             feed = Feed(*(self._open(streams, place, knowledge) for place in places))
-            resume = self._state is not None
-            outputs = streams.outputs(self._sinks, self._route, self._rejects, resume)
-            outputs.seek(knowledge.ledger.sinks)
+            saved = None if self._state is None else knowledge.ledger.sinks
+            outputs = streams.outputs(self._sinks, self._route, self._rejects, saved=saved)
             term = self._term(knowledge, spool)
             # `earliest` needs no saving, and left unsaved it lets a failed first try start anew.
             starts = {} if self.options.start == "earliest" else feed.positions()
@@ -159,7 +160,7 @@ class Pipeline(Service):
     def _open(self, streams: Streams, place: Events, knowledge: Knowledge) -> Source:
         state = self.replica.state
         read = self.options.read_options(knowledge, resume=state is not None)
-        source = streams.source(place, read, state.group if state else self.options.group)
+        source = streams.source(place, read, state.group if state else self.options.group or "")
         # Nothing tells if a Python iterable is the one from last time, so each is read whole.
         source.seek(knowledge.ledger.sources.get(source.name) if location(place) else None)
         return source

@@ -92,7 +92,7 @@ class Options:
 
     def named_fields(self) -> dict[str, str]:
         """The option behind each field that is named."""
-        kinds = {kind: tuple(_each(getattr(self, kind))) for kind in _FIELD_KINDS}
+        kinds: dict[str, Any] = {kind: tuple(_each(getattr(self, kind))) for kind in _FIELD_KINDS}
         named = {
             field: f"--{kind or 'ignore'}" for field, kind in Settings(**kinds).kinds().items()
         }
@@ -123,7 +123,7 @@ class Options:
         return ReadOptions(
             label=rules.label,
             id=rules.id,
-            fields=fields | model.fields() | model.settings.kinds(),
+            fields={**fields, **model.fields(), **model.settings.kinds()},
             columns=_listed(self.columns),
             encoding=self.encoding,
             delimiter=self.delimiter,

@@ -11,7 +11,7 @@ from stream_nb.errors import StreamNBError
 from stream_nb.kafka import TopicAddress, is_topic
 from stream_nb.pipeline.options import Options
 from stream_nb.streams import files
-from stream_nb.streams.base import ReadOptions, Sink, Source
+from stream_nb.streams.base import Position, ReadOptions, Sink, Source
 from stream_nb.streams.memory import IterableSource
 from stream_nb.streams.outputs import Outputs, Route
 
@@ -41,7 +41,7 @@ class Streams(ExitStack):
         self._partitions = partitions
 
     def source(
-        self, place: Events, read: ReadOptions, group: str | None = None, shared: bool = False
+        self, place: Events, read: ReadOptions, group: str = "", shared: bool = False
     ) -> Source:
         """A `shared` topic is divided among the members of `group`."""
         options, name = self._options, location(place)
@@ -63,15 +63,18 @@ class Streams(ExitStack):
         self._partitions = self._partitions or source.partition_count
         return self._own(source)
 
-    def sink(self, place: Location, resume: bool) -> Sink:
-        """A missing topic gets as many partitions as the first topic opened as a source."""
+    def sink(self, place: Location, resume: bool, cut: bool = True) -> Sink:
+        """A missing topic gets as many partitions as the first topic opened as a source.
+
+        Without `cut`, a record too large for the topic is an error.
+        """
         if not on_kafka(place):
             return self._own(files.open_sink(str(place), resume=resume))
         from stream_nb.streams.topics import TopicSink
 
         address, kafka = TopicAddress.parse(str(place)), self._options.kafka()
         return self._own(
-            TopicSink(address, kafka, partitions=self._partitions or 1, stop=self._stop)
+            TopicSink(address, kafka, partitions=self._partitions or 1, cut=cut, stop=self._stop)
         )
 
     def outputs(
@@ -79,10 +82,16 @@ class Streams(ExitStack):
         sinks: Mapping[str, Location],
         route: Route | None,
         rejects: Location | None,
-        resume: bool,
+        *,
+        saved: Mapping[str, Position] | None = None,
+        cut: bool = True,
     ) -> Outputs:
-        opened = {name: self.sink(place, resume) for name, place in sinks.items()}
-        return Outputs(opened, route, self.sink(rejects, resume) if rejects else None)
+        """Files go on from their `saved` positions. With no state behind them, they start anew."""
+        resume = saved is not None
+        opened = {name: self.sink(place, resume, cut) for name, place in sinks.items()}
+        outputs = Outputs(opened, route, self.sink(rejects, resume) if rejects else None)
+        outputs.seek(saved or {})
+        return outputs
 
     def _own(self, stream: Stream) -> Stream:
         return self.enter_context(closing(stream))

@@ -37,8 +37,7 @@ class Sender(Job):
         with Streams(self.options, self.stopping, self._partitions) as streams:
             source = streams.source(self._source, self.options.read_options(self._blank))
             source.seek(None)
-            outputs = streams.outputs({"sink": self._sink}, None, self._rejects, resume=False)
-            outputs.seek({})
+            outputs = streams.outputs({"sink": self._sink}, None, self._rejects, cut=False)
             feed = self.feed = Feed(source)
             runner.run(feed, self, outputs, self.stopping)
             runner.commit(feed, self, outputs)

@@ -74,11 +74,15 @@ class Service(Job):
 
     def predict(self, events: Sequence[Any]) -> list[dict[str, Any]]:
         """A prediction for each event, from the counts as they stand. It changes nothing."""
-        outcome = self.answer(request_batch(events), late_labels=False)
-        refuse_bad(outcome.rejects, len(events))
-        predictions, _ = outcome.word()
+        predictions = []
+        for batch in request_batch(events).cut(self.batch_limit):
+            outcome = self.answer(batch, late_labels=False)
+            refuse_bad(outcome.rejects, len(events))
+            predictions += outcome.word()[0]
         for prediction in predictions:
             prediction["source"] = None
+            if prediction["id"] is None:  # With neither id nor place, nothing would repeat.
+                prediction.pop("audit", None)
         return predictions
 
     def explain(self, event: Any) -> dict[str, Any]:

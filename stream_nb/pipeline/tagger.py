@@ -1,5 +1,6 @@
 """Answers from a model that another process teaches."""
 
+import logging
 import time
 from collections.abc import Mapping
 from hashlib import blake2b
@@ -15,6 +16,8 @@ from stream_nb.pipeline.service import Service
 from stream_nb.streams.base import Position
 from stream_nb.streams.feed import Feed
 from stream_nb.streams.outputs import Route
+
+log = logging.getLogger(__name__)
 
 FOLLOW_SECONDS = 0.2
 
@@ -59,9 +62,9 @@ class Tagger(Service):
             read = self.options.read_options(replica.knowledge)
             source = streams.source(self._source, read, self._group(), shared=True)
             source.seek(None)
-            outputs = streams.outputs(self._sinks, self._route, self._rejects, resume=False)
-            outputs.seek({})
+            outputs = streams.outputs(self._sinks, self._route, self._rejects)
             self.feed = Feed(source)
+            log.info("Tagging, from %s lessons.", f"{replica.knowledge.model.lessons:,}")
             runner.run(self.feed, self, outputs, self.stopping)
             runner.commit(self.feed, self, outputs)
             self.feed = None

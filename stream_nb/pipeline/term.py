@@ -62,7 +62,8 @@ class Term:
         for _ in range(self._requests.qsize()):
             batch, future = self._requests.get()
             if future.set_running_or_notify_cancel():
-                rejected = len(self._step(batch).rejects)
+                parts = batch.cut(self._service.batch_limit)
+                rejected = sum(len(self._step(part).rejects) for part in parts)
                 self._waiting.append(
                     (future, {"accepted": len(batch) - rejected, "rejected": rejected})
                 )

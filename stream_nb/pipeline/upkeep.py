@@ -69,12 +69,12 @@ def restore(model: Location, state: Location, options: Options) -> Knowledge:
 
 def seek(state: Location, source: str, to: str, options: Options) -> Position | None:
     """Move `state` to `earliest`, `latest` or a time in `source`."""
-    read = options.read_options(read_model(state, options), resume=True)
+    knowledge = read_model(state, options)
     if not (on_kafka(state) or Path(state).is_dir()):
         raise StreamNBError(f"{state} is a model file. Give a state: a folder or a topic.")
     with Streams(options, threading.Event()) as streams:
-        opened = streams.source(source, read)
-        position = _position(opened, to)
+        opened = streams.source(source, options.read_options(knowledge, resume=True))
+        position = _position(opened, to, knowledge.ledger.sources.get(opened.name))
 
     def move(replica: Replica, _: State) -> Knowledge:
         replica.follow()
@@ -88,9 +88,9 @@ def seek(state: Location, source: str, to: str, options: Options) -> Position | 
     return position
 
 
-def _position(source: Source, to: str) -> Position | None:
+def _position(source: Source, to: str, saved: Position | None) -> Position | None:
     if isinstance(source, TopicSource):
-        return source.position_at(to)
+        return source.position_at(to, saved)
     if to == "earliest":
         return None
     if to != "latest":

@@ -34,7 +34,7 @@ def _facts(stats: Stats) -> Iterator[tuple[str, str]]:
     yield (
         "Model",
         f"{model['lessons']:,} lessons, {memory['features']:,} features in"
-        f" {decimal(memory['bytes'])}: {memory['full']:.1%} full, {memory['dropped']:,} features dropped",
+        f" {decimal(memory['bytes'])}: {memory['full']:.1%} full, {memory['dropped']:,} dropped",
     )
     for source, position in stats["positions"].items():
         yield "Position", f"{source}: {_pairs(position)}"

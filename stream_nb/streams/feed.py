@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -111,7 +112,9 @@ def _interleave(events: _Lane, labels: _Lane) -> Batch:
         label_times = label_times[: np.searchsorted(label_times, event_times[-1], side="left")]
     first, second = events.release(len(event_times)), labels.release(len(label_times))
     theirs = second.columns()
-    joined = {name: [*column, *theirs[name]] for name, column in first.columns().items()}
+    joined: dict[str, Any] = {
+        name: [*column, *theirs[name]] for name, column in first.columns().items()
+    }
     joined["from_labels"] = [False] * len(first) + [True] * len(second)
     order = np.argsort(np.concatenate([event_times, label_times]), kind="stable")
     return replace(first, labels_origin=second.origin, **joined).pick(order.tolist())

@@ -52,10 +52,10 @@ class Outputs:
             for sink in self._sinks.values():
                 sink.write(predictions, batch.keys, batch.headers)
             return
-        routes: dict[str | None, list[int]] = defaultdict(list)
+        routes: dict[str, list[int]] = defaultdict(list)
         for row, prediction in enumerate(predictions):
-            routes[self._route(prediction)].append(row)
-        routes.pop(None, None)
+            if (name := self._route(prediction)) is not None:
+                routes[name].append(row)
         for name, rows in routes.items():
             if name not in self._sinks:
                 raise StreamNBError(

@@ -2,6 +2,7 @@
 
 import random
 from dataclasses import replace
+from typing import Any
 
 from stream_nb.engine.records import Batch
 from stream_nb.streams.base import Position, Source
@@ -15,7 +16,7 @@ class ShuffledSource:
         batches = [Batch([], [], "")]
         while not source.finished:
             batches += filter(None, [source.read(2**14, 1.0)])
-        columns = {
+        columns: dict[str, Any] = {
             name: [value for batch in batches for value in getattr(batch, name) or ()]
             for name in batches[-1].columns()
         }

@@ -1,0 +1,67 @@
+"""Runs `stream-nb` as users do, and makes streams for it."""
+
+import json
+import random
+import subprocess
+import sys
+from contextlib import contextmanager
+
+COMMAND = [sys.executable, "-m", "stream_nb"]
+
+# The same program with small, slow batches and frequent commits, so that a kill can fall anywhere.
+_PLODDING = """
+import time
+from stream_nb import runner
+from stream_nb.cli import main
+from stream_nb.pipeline import service
+from stream_nb.streams.feed import Feed
+
+poll = Feed.poll
+Feed.poll = lambda *arguments: time.sleep(0.002) or poll(*arguments)
+service.BATCH_RECORDS, runner.COMMIT_SECONDS, runner.COMMIT_SHARE = 8, 0.02, 1
+main()
+"""
+PLODDING = [sys.executable, "-c", _PLODDING]
+
+
+def stream_nb(*arguments, status=0, **settings):
+    done = subprocess.run(
+        [*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=300, **settings
+    )
+    assert done.returncode == status, done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def stats(*arguments, **settings):
+    return json.loads(stream_nb(*arguments, "--json", **settings).stdout)
+
+
+@contextmanager
+def running(*arguments, command=COMMAND, **settings):
+    """A process that is killed on leaving."""
+    with subprocess.Popen([*command, *map(str, arguments)], **settings) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def mail(count, seed=0, ids=False):
+    """Labelled events that are easy, but not trivial, to learn."""
+    chance = random.Random(seed)
+    for number in range(count):
+        label = "spam" if chance.random() < 0.3 else "ham"
+        words = [f"{chance.choice([label, label, 'any'])}{chance.randrange(200)}" for _ in range(5)]
+        event = {"text": " ".join(words), "links": chance.randrange(4), "label": label}
+        yield {"id": f"m{number}"} | event if ids else event
+
+
+def write_lines(path, records):
+    lines = (record if isinstance(record, str) else json.dumps(record) for record in records)
+    path.write_text("".join(f"{line}\n" for line in lines))
+    return path
+
+
+def read_lines(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]

@@ -1,0 +1,16 @@
+import pytest
+
+from tests.engine.harness import Harness
+
+
+@pytest.fixture
+def engine(tmp_path_factory):
+    made = []
+
+    def make(**options):
+        made.append(Harness(tmp_path_factory.mktemp("spool"), **options))
+        return made[-1]
+
+    yield make
+    for harness in made:
+        harness.spool.close()

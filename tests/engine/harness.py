@@ -1,0 +1,52 @@
+"""An engine with nothing around it."""
+
+from copy import deepcopy
+
+from stream_nb.engine.engine import Engine
+from stream_nb.engine.knowledge import Knowledge
+from stream_nb.engine.records import Batch
+from stream_nb.engine.spool import Spool
+from stream_nb.pipeline.options import Options
+
+
+class Harness:
+    def __init__(self, folder, *, timed=False, learn=True, delay=0, **options):
+        self.folder = folder
+        self.options = Options(**{"model": "textbook"} | options)
+        self.modes = {"timed": timed, "learn": learn, "delay": delay}
+        self.predictions, self.rejects, self.line = [], [], 0
+        self.spool = None
+        self._start(self.options.knowledge())
+
+    def feed(self, *records, times=None, from_labels=None, keys=None):
+        lines = range(self.line + 1, self.line + 1 + len(records))
+        self.line += len(records)
+        batch = Batch(list(map(deepcopy, records)), lines, "events", timestamps=times, keys=keys)
+        if from_labels is not None:
+            batch.from_labels, batch.labels_origin = from_labels, "labels"
+        outcome = self.engine.step(batch, now_ms=0)
+        self.predictions += outcome.word()[0]
+        self.rejects += outcome.rejects
+        return self
+
+    def restart(self):
+        """Go on from what a commit would have saved."""
+        self._start(Knowledge.read(self.knowledge.snapshot(), None))
+
+    @property
+    def stats(self):
+        return self.knowledge.stats(now_ms=0)
+
+    def label_counts(self):
+        labels = self.stats["labels"]
+        return {name: count for name, count in labels.items() if count and name != "last_label_age"}
+
+    def ask(self, event):
+        return self.knowledge.model.explain(event)["probabilities"]
+
+    def _start(self, knowledge):
+        if self.spool:
+            self.spool.close()
+        self.knowledge = knowledge
+        self.spool = Spool(self.folder, knowledge.ledger.spool_end)
+        self.engine = Engine(knowledge, self.options.style(), self.spool, **self.modes)

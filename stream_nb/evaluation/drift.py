@@ -3,6 +3,7 @@
 from typing import Any
 
 import msgspec
+import numpy as np
 
 # What `river.drift.ADWIN` wraps. That module takes over a second to import, mostly for SciPy.
 from river._river_rust.drift import AdaptiveWindowing
@@ -26,7 +27,7 @@ class DriftHistory(msgspec.Struct, array_like=True):
     blocks_seen: int = 0
     detected: int = 0
     marks: list[Mark] = []
-    # For each series, its blocks since the last mark. A detector starts afresh at a mark.
+    # For each series, its blocks since the last change. At a mark, detectors start again there.
     series: list[list[int]] = []
 
 
@@ -53,28 +54,37 @@ class DriftWatch:
             while len(history.series) < len(block):
                 history.series.append([0] * len(history.series[0]) if history.series else [])
                 self._detectors.append(_replayed(history.series[-1]))
-            for count, counts, detector in zip(block, history.series, self._detectors):  # noqa: B905
-                counts.append(count)
-                if detector.update(count):
-                    self._mark(counts, int(detector.get_width()))
-                    break
+            changed = None
+            for index, count in enumerate(block):
+                history.series[index].append(count)
+                if self._detectors[index].update(count):
+                    changed = history.series[index]
+            if changed:
+                self._mark(changed)
             if len(history.series[0]) == MAX_BLOCKS:
                 self._keep(MAX_BLOCKS // 4)
 
-    def _mark(self, counts: list[int], since_change: int) -> None:
-        # ADWIN drops only as much of the past as it must, so the change itself may be later.
-        earlier, latest = counts[:-since_change], counts[-ADWIN_SETTINGS["min_window_length"] :]
-        before, after = (sum(part) / len(part) / self._block_size for part in (earlier, latest))
+    def _mark(self, counts: list[int]) -> None:
+        change = _change_point(counts)
+        earlier, later = counts[:change], counts[change:]
+        before, after = (sum(part) / len(part) / self._block_size for part in (earlier, later))
         history = self.history
         history.detected += 1
         history.marks.append(Mark(history.blocks_seen * self._block_size, before, after))
         del history.marks[:-MAX_MARKS]
-        self._keep(0)
+        self._keep(len(later))
 
     def _keep(self, blocks: int) -> None:
         for counts in self.history.series:
-            del counts[: len(counts) - blocks]
+            del counts[:-blocks]
         self.restore(self.history)
+
+
+def _change_point(counts: list[int]) -> int:
+    """Where two levels fit the counts best. ADWIN says only that there is such a place."""
+    earlier = np.arange(1, len(counts))
+    excess = np.cumsum(counts[:-1]) - earlier * np.mean(counts)
+    return int(np.argmax(excess**2 / (earlier * (len(counts) - earlier)))) + 1
 
 
 def _replayed(counts: list[int]) -> AdaptiveWindowing:

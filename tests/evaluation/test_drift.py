@@ -16,15 +16,23 @@ def erring(*phases, seed=0):
     return answers(predicted, predicted ^ wrong)
 
 
-def test_marks_fall_where_rivers_public_adwin_puts_them():
-    stream = erring((0.1, 5_000), (0.3, 5_000), (0.05, 9_000), (0.1, 20_000))
-    adwin, expected = ADWIN(**ADWIN_SETTINGS), []
-    for block, errors in enumerate((stream.predicted != stream.labels).reshape(-1, 50).sum(axis=1)):
-        adwin.update(errors)
-        if adwin.drift_detected:
-            expected.append(50 * (block + 1))
-    assert len(expected) >= 3
-    assert [mark["at"] for mark in evaluated(stream).drift()["errors"]["marks"]] == expected
+@pytest.mark.parametrize(("before", "after"), [(0.1, 0.3), (0.3, 0.05), (0.05, 0.08)])
+def test_a_change_is_marked_once_and_where_rivers_public_adwin_finds_it(before, after):
+    stream, adwin = erring((before, 5_000), (after, 9_000)), ADWIN(**ADWIN_SETTINGS)
+    blocks = (stream.predicted != stream.labels).reshape(-1, 50).sum(axis=1).tolist()
+    seen = 0
+    while not adwin.drift_detected:
+        adwin.update(blocks[seen])
+        seen += 1
+    assert [mark["at"] for mark in evaluated(stream).drift()["errors"]["marks"]] == [50 * seen]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_recovery_does_not_hide_the_next_rise(seed):
+    stream = erring(*[(0.02, 3_000), (0.4, 300)] * 20, seed=seed)
+    marks = evaluated(stream).drift()["errors"]["marks"]
+    rises = [mark["at"] for mark in marks if mark["after"] > mark["before"]]
+    assert [(at - 3_000) // 3_300 for at in rises] == list(range(20))
 
 
 @pytest.mark.parametrize("calm", [3_000, 300_000])

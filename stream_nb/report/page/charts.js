@@ -115,7 +115,7 @@ function plotConfusion(element, shares, onhover) {
 }
 
 /** A figure against the time of day. A null leaves a gap. */
-function plotOverTime(element, times, values, { share = false, clock = false }) {
+function plotOverTime(element, times, values, { share = false }) {
   const trace = {
     x: times, y: values, mode: "lines",
     line: { color: colour("accent"), width: 1.75 },
@@ -123,8 +123,8 @@ function plotOverTime(element, times, values, { share = false, clock = false }) 
   };
   const top = share ? 1 : Math.max(4, ...values);
   plot(element, [trace], {
-    margin: { l: 42, r: 8, t: 6, b: clock ? 22 : 6 },
-    xaxis: { type: "date", range: [times[0], times.at(-1)], showgrid: false, showticklabels: clock, nticks: 4, tickformat: "%H:%M:%S", tickangle: 0 },
-    yaxis: { range: [-0.04 * top, 1.12 * top], nticks: 3, tickformat: share ? ".0%" : "~s", zeroline: true, zerolinecolor: colour("line") },
+    margin: { l: 44, r: 8, t: 6, b: 20 },
+    xaxis: { type: "date", range: [times[0], times.at(-1)], showgrid: false, automargin: false, nticks: 4, tickformat: "%H:%M:%S", tickangle: 0 },
+    yaxis: { range: [-0.04 * top, 1.12 * top], automargin: false, nticks: 4, tickformat: share ? ".0%" : "~s", zeroline: true, zerolinecolor: colour("line") },
   });
 }

@@ -119,8 +119,8 @@ const classThresholds = (rows) =>
       ]),
   );
 
-function classesPanel(width) {
-  return card("classes", "Classes", width, (redraw) => {
+function classesPanel() {
+  return card("classes", "Classes", "full", (redraw) => {
     const [finder, order, scope] = [classFinder(redraw), chooser("Order of classes", redraw), chooser("Events in the class table", redraw)];
     const body = el("div.scroll");
     return {
@@ -148,8 +148,8 @@ function classesPanel(width) {
   });
 }
 
-function featuresPanel() {
-  return card("features", "Telling features", "narrow", (redraw) => {
+function featuresPanel(width) {
+  return card("features", "Telling features", width, (redraw) => {
     const [finder, body] = [classFinder(redraw), el("div.scroll")];
     const learned = (stats) => Object.values(stats.telling_features).flat();
     return {
@@ -164,7 +164,7 @@ function featuresPanel() {
           el("span.chip.for", { vars: { share: (strength / strongest).toFixed(2) }, title: `Strength ${decimal(strength, 2)}` },
             withField && el("small", named(field)), el("bdi", feature));
         const [names, rest] = finder.narrow(bySize(stats, features.keys()));
-        fill(body, el("dl.features", names.map((name) => [el("dt", named(name)), el("dd", features.get(name).map(chip))])), rest);
+        fill(body, el("dl.features", names.map((name) => el("div", el("dt", named(name)), el("dd", features.get(name).map(chip))))), rest);
       },
     };
   });

@@ -105,10 +105,11 @@ function percent(share, digits = 1) {
   return `${(share * 100).toFixed(digits)}%`;
 }
 
-function duration(seconds) {
+function ago(seconds) {
+  if (seconds < 2) return "just now";
   const units = [[86400, "days"], [3600, "h"], [60, "min"]];
   const [size, unit] = units.find(([size]) => seconds >= 2 * size) ?? [1, "s"];
-  return `${count(Math.max(0, seconds) / size)} ${unit}`;
+  return `${count(seconds / size)} ${unit} ago`;
 }
 
 function bytes(size) {

@@ -24,7 +24,7 @@ const eventsTile = (stats) => tile("Events", compact(stats.events), `${count(sta
 
 function labelsTile(stats, age = null) {
   const share = stats.coverage.share == null ? "none scored" : `${percent(stats.coverage.share, 0)} of events`;
-  return tile("Labelled", compact(stats.labelled), age == null ? share : `last ${duration(age)} ago`);
+  return tile("Labelled", compact(stats.labelled), age == null ? share : `latest ${ago(age)}`);
 }
 
 function driftTile({ drift: { errors, predictions } }) {

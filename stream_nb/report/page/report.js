@@ -16,8 +16,8 @@ mount(document.querySelector("main"), [
   metricsPanel(),
   confusionPanel(),
   thresholdsPanel(),
-  classesPanel("full"),
-  featuresPanel(),
+  classesPanel(),
+  featuresPanel("narrow"),
   reliabilityPanel(),
   modelPanel(),
 ])(reportStats);

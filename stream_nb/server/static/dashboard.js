@@ -9,8 +9,8 @@ function flowPanel() {
   const series = [
     { title: "Events a second", read: (stats) => stats.live.events_per_second },
     { title: "Lag, in records", read: (stats) => stats.live.lag },
-    { title: "Recent accuracy", read: (stats) => stats.recent.accuracy, share: true, clock: true },
-  ].map((one) => ({ ...one, chart: chartArea(`${one.title} over time`, one.clock ? "timed" : "low") }));
+    { title: "Recent accuracy", read: (stats) => stats.recent.accuracy, share: true },
+  ].map((one) => ({ ...one, chart: chartArea(`${one.title} over time`, "low") }));
 
   function record(stats) {
     // Plotly shows times as UTC, so shift them to read as local.
@@ -21,12 +21,16 @@ function flowPanel() {
   }
 
   return card("flow", "Right now", "narrow", () => ({
-    body: series.map(({ title, chart }) => el("div", el("h3", title), chart)),
+    body: series.map(({ title, chart }) => el("div.series", el("h3", title), chart)),
     draw(stats) {
       record(stats);
       const times = samples.map((sample) => sample.time);
-      series.forEach(({ chart, ...style }, index) =>
-        plotOverTime(chart, times, samples.map((sample) => sample.values[index] ?? null), style));
+      series.forEach(({ chart, ...style }, index) => {
+        const values = samples.map((sample) => sample.values[index] ?? null);
+        // A pipe has no lag, and accuracy waits for labels.
+        chart.parentElement.hidden = values.every((value) => value === null);
+        if (!chart.parentElement.hidden) plotOverTime(chart, times, values, style);
+      });
     },
   }));
 }
@@ -35,7 +39,7 @@ function liveTiles(stats) {
   const { events_per_second: rate, lag } = stats.live;
   return [
     accuracyTile("Recent accuracy", stats.recent),
-    tile("Events a second", count(rate), lag == null ? "lag unknown" : lag ? `${compact(lag)} behind` : "no lag"),
+    tile("Events a second", count(rate), lag == null ? "over the last seconds" : lag ? `${compact(lag)} behind` : "no lag"),
     eventsTile(stats),
     labelsTile(stats, stats.labels.last_label_age),
     tile("Answered", percent(stats.prediction_mix.recent_answered), "of recent events"),
@@ -45,7 +49,7 @@ function liveTiles(stats) {
 
 function headline({ live, class_counts, model }) {
   const classes = plural(Object.keys(class_counts).length, "class", "classes");
-  const committed = live.commit_age != null && `last commit ${duration(live.commit_age)} ago`;
+  const committed = live.commit_age != null && `last commit ${ago(live.commit_age)}`;
   return present([live.role, `${model.settings.model} model`, classes, committed]).join(" · ");
 }
 
@@ -57,9 +61,9 @@ const showPanels = mount(document.querySelector("main"), [
   explainPanel(),
   confusionPanel(),
   thresholdsPanel(),
-  classesPanel("wide"),
+  classesPanel(),
+  featuresPanel("full"),
   metricsPanel(),
-  featuresPanel(),
   reliabilityPanel(),
   modelPanel(),
 ]);

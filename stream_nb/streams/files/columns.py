@@ -83,6 +83,7 @@ class Columns:
         self._names = [column.name for column in columns]
         self._marks = mark if options.decimal else mark + ".,".replace(mark, "")
         self._absent_if_empty = {options.label, options.id} & set(self._names)
+        self._label = options.label
         self._shown = shown
         self.batch_limit = max(1, _BATCH_CELLS // len(columns))
         last = columns[-1]
@@ -125,7 +126,9 @@ class Columns:
         if column.kind == "name":
             return list(map(_NO_IDENTITY.get, cells, cells))
         if column.kind == "numeral":
-            return [None if cell.lower() in MISSING else cell for cell in cells]
+            # Where some are missing, pandas writes the labels 0 and 1 as 0.0 and 1.0.
+            point = ".0" if column.name == self._label else ""
+            return [None if cell.lower() in MISSING else cell.removesuffix(point) for cell in cells]
         distinct = {cell: self._value(column, cell) for cell in dict.fromkeys(cells)}
         return list(map(distinct.__getitem__, cells))
 

@@ -41,7 +41,7 @@ def settle_columns(
 def _kind(name: str, cells: list[str], options: ReadOptions) -> CellKind:
     given = options.fields.get(name)
     if name in (options.label, options.id):
-        return "numeral" if len(set(cells)) > 1 and plain_numbers(cells, ".") else "name"
+        return "numeral" if plain_numbers(cells, ".") else "name"
     if given == "text":
         return "string"
     if given == "number":

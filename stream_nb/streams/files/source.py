@@ -172,7 +172,7 @@ class FileSource:
         checksum = self._checksum(offset, (window.behind + row)[-BEHIND_BYTES:])
         if window.offset + len(row) != offset or checksum != position["checksum"]:
             raise StreamNBError(
-                f"{self._shown} was replaced or edited since this state read it up to line "
+                f"{self._shown} was replaced or edited since this state stopped reading it at line "
                 f"{position['line']:,}. To learn it from its start, run "
                 f"`stream-nb seek STATE {self._shown} earliest`, or use a new state."
             )

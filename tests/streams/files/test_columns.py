@@ -67,6 +67,11 @@ def test_labels_and_ids_stay_text_and_are_absent_when_empty(column, name):
     assert column(["0", "1", "NA", "nan"], name) == ["0", "1", "absent", "absent"]
 
 
+def test_whole_labels_written_with_a_point_are_the_same_labels(column):
+    assert column(["0.0", "", "1.0", "2.5"], "label") == ["0", "absent", "1", "2.5"]
+    assert column(["1.0", "2.0"], "id") == ["1.0", "2.0"]
+
+
 def test_row_with_empty_features_is_no_late_label(read):
     assert read("id,text,label\n1,,ham\n") == [{"id": "1", "text": None, "label": "ham"}]
 

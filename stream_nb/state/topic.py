@@ -83,7 +83,9 @@ class TopicState(CommitLog):
         if successor := self.successor:
             self._step_down(successor)
             return False
-        self._election = self._election or Election(self._cluster, self._topic, self.group)
+        if not self._election:
+            # A group with members takes offsets only from them, and `group` mirrors the learner's.
+            self._election = Election(self._cluster, self._topic, f"{self.group}.election")
         if not self._election.leading:
             self._claim = None
         elif not self._claim and not self._is_giving_way():

@@ -29,6 +29,15 @@ def state(opened, topic, client):
     return partial(opened, topic.url, client)
 
 
+@second_client_in_soak
+def test_the_states_group_stays_free_to_mirror_offsets(state, topic, client):
+    group = leading(state()).group
+    cluster = connect(TopicAddress.parse(topic.url), KafkaOptions(client))
+    cluster.set_group_offsets(group, topic.name, {0: 1})
+    cluster.close()
+    assert topic.group_offsets(group) == {0: 1}
+
+
 def test_both_topics_are_created_to_keep_everything(state, topic, waiting, client):
     assert state().group == f"stream-nb-{topic.name}"
     cluster = connect(TopicAddress.parse(topic.url), KafkaOptions(client))

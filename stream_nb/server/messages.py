@@ -47,7 +47,7 @@ async def read_events(request: Request, most: int) -> Body:
         return Body([value], False, is_small)
     if len(value) > most:
         raise HTTPException(
-            413, f"The list has {len(value):,} events, over the limit of {most:,}. Split it."
+            422, f"The list has {len(value):,} events, over the limit of {most:,}. Split it."
         )
     return Body(value, True, is_small and len(value) <= _SMALL_EVENTS)
 

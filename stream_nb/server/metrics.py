@@ -22,7 +22,7 @@ _PLAIN: list[tuple[type[Counter | Gauge], str, str, str]] = [
     (Gauge, "labelled", "labelled", "Events that have a label."),
     (Counter, "labels_matched", "labels.matched", "Late labels that found their event."),
     (Counter, "labels_corrected", "labels.corrected", "Labels that changed an earlier one."),
-    (Counter, "labels_unmatched", "labels.unmatched", "Late labels that found no event."),
+    (Gauge, "labels_unmatched", "labels.unmatched", "Late labels that have found no event."),
     (Counter, "labels_expired", "labels.expired", "Events whose wait ended with no label."),
     (Gauge, "labels_waiting", "labels.waiting", "Events that wait for a label."),
     (Gauge, "label_age_seconds", "labels.last_label_age", "Time since the last label came."),

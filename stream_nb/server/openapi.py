@@ -17,8 +17,8 @@ _REFUSALS = {
     "400": "The body is not JSON.",
     "401": "The token is missing or wrong.",
     "403": "The request is from another site's page or for another host, or can't be allowed here.",
-    "413": "The body is too large, or its list too long.",
-    "422": "An event is refused, and with it the whole request.",
+    "413": "The body is too large.",
+    "422": "The list is too long, or an event is refused, and with it the whole request.",
     "503": "The model is not yet restored, or a standby was asked to learn. Try again.",
 }
 

@@ -182,15 +182,13 @@ def test_each_missing_right_is_named(reach, secured, topic):
         pytest.raises(DeniedError, match="as group 'taggers'"),
     ):
         tagger.seek(None)
-    with (
-        closing(connect(address, kafka)) as cluster,
-        pytest.raises(DeniedError, match="describe the settings of topic"),
-    ):
-        cluster.settings(topic.name)
+    with closing(connect(address, kafka)) as cluster:
+        with pytest.raises(DeniedError, match="describe the settings of topic"):
+            cluster.settings(topic.name)
         with pytest.raises(DeniedError, match="Not authorized to create topic"):
             cluster.create("new", 1, {})
         with (
             closing(Election(cluster, topic.name, "learners")) as election,
-            pytest.raises(DeniedError, match="as group 'learners'"),
+            pytest.raises(DeniedError, match=r"as group 'learners\.election'"),
         ):
             eventually(lambda: election.leading)

@@ -5,7 +5,6 @@ from concurrent.futures import Future, wait
 from typing import Any
 
 from confluent_kafka import (
-    ConsumerGroupTopicPartitions,
     IsolationLevel,
     TopicCollection,
     TopicPartition,
@@ -19,11 +18,11 @@ from confluent_kafka.admin import (  # type: ignore[attr-defined]
 from confluent_kafka.cimpl import NewTopic
 
 from stream_nb.kafka.confluent.clients import Clients, failure
+from stream_nb.kafka.confluent.group_offsets import GroupOffsets
 from stream_nb.kafka.confluent.reader import ConfluentMember, ConfluentReader
 from stream_nb.kafka.confluent.writer import ConfluentSender, ConfluentWriter
 from stream_nb.kafka.errors import (
     Attempt,
-    UnreachableError,
     connection_error,
     security_fault,
     unreachable,
@@ -47,7 +46,8 @@ class ConfluentCluster:
         self.servers = servers
         self._clients = Clients(servers, properties)
         self._cause = ""
-        self._admin = self._new_admin()
+        self._groups: dict[str, GroupOffsets] = {}
+        self._admin = self._clients.make(AdminClient, {"error_cb": self._hear})
         answer = self._admin.describe_cluster(**_IN_TIME)
         while not answer.done() and not security_fault(self._cause):
             self._admin.poll(0.01)
@@ -99,25 +99,10 @@ class ConfluentCluster:
         )
 
     def group_offsets(self, group: str, topic: str, partitions: Collection[int]) -> dict[int, int]:
-        places = [TopicPartition(topic, partition) for partition in partitions]
-        wanted = [ConsumerGroupTopicPartitions(group, places)]
-        (found,) = self._ask(
-            lambda admin: admin.list_consumer_group_offsets(wanted, **_IN_TIME),
-            "read",
-            topic,
-            group,
-        )
-        _check(found, Attempt(self.servers, "read", topic, group))
-        return {at.partition: at.offset for at in found.topic_partitions if at.offset >= 0}
+        return self._group(group).get(topic, partitions)
 
     def set_group_offsets(self, group: str, topic: str, offsets: Mapping[int, int]) -> None:
-        places = [TopicPartition(topic, partition, at) for partition, at in offsets.items()]
-        wanted = [ConsumerGroupTopicPartitions(group, places)]
-        verb = "commit offsets of"
-        (found,) = self._ask(
-            lambda admin: admin.alter_consumer_group_offsets(wanted, **_IN_TIME), verb, topic, group
-        )
-        _check(found, Attempt(self.servers, verb, topic, group))
+        self._group(group).set(topic, offsets)
 
     def reader(self, topic: str) -> Reader:
         return ConfluentReader(self._clients, topic)
@@ -132,25 +117,21 @@ class ConfluentCluster:
         return ConfluentSender(self._clients, topic, batch_bytes)
 
     def close(self) -> None:
+        while self._groups:
+            self._groups.popitem()[1].close()
         self._admin = None  # It has no close, and goes with its last reference.
 
     def _hear(self, error: Code) -> None:
         if error.code() != Code._ALL_BROKERS_DOWN and not security_fault(self._cause):
             self._cause = error.str()
 
-    def _new_admin(self) -> Any:
-        return self._clients.make(AdminClient, {"error_cb": self._hear})
+    def _group(self, name: str) -> GroupOffsets:
+        if name not in self._groups:
+            self._groups[name] = GroupOffsets(self._clients, name)
+        return self._groups[name]
 
-    def _ask(
-        self, question: Question, verb: str, topic: str, group: str | None = None
-    ) -> list[Any]:
-        attempt = Attempt(self.servers, verb, topic, group)
-        try:
-            return briefly(lambda: self._answers(question, attempt))
-        except UnreachableError:
-            # Once a broker has gone, librdkafka may never again answer a question about a group.
-            self._admin = self._new_admin()
-            raise
+    def _ask(self, question: Question, verb: str, topic: str) -> list[Any]:
+        return briefly(lambda: self._answers(question, Attempt(self.servers, verb, topic)))
 
     def _answers(self, question: Question, attempt: Attempt) -> list[Any]:
         admin, self._cause = self._admin, ""
@@ -164,9 +145,3 @@ class ConfluentCluster:
         if codes and codes[0].code() != Code.TOPIC_ALREADY_EXISTS:
             raise failure(codes[0], attempt)
         return [] if codes else [future.result() for future in futures]
-
-
-def _check(answer: Any, attempt: Attempt) -> None:
-    for place in answer.topic_partitions:
-        if place.error:
-            raise failure(place.error, attempt)

@@ -47,7 +47,8 @@ _their_log.addHandler(_bootstraps)
 if _their_log.level == logging.NOTSET:
     _their_log.setLevel(logging.WARNING)
     _their_log.propagate = False
-logging.getLogger("kafka.protocol.parser").setLevel(logging.INFO)  # Below that, it logs passwords.
+for _name in ("kafka.protocol.parser", "kafka.net.connection"):
+    logging.getLogger(_name).setLevel(logging.INFO)  # Below that, these log passwords.
 
 
 def failure(error: BaseException, attempt: errors.Attempt) -> errors.KafkaError:

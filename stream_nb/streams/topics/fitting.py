@@ -1,5 +1,6 @@
 """Cuts a record down to what its topic takes."""
 
+from bisect import bisect_right
 from typing import Any
 
 import msgspec
@@ -46,12 +47,18 @@ def cut_to_fit(record: Outgoing, limit: int) -> Outgoing:
             record = record._replace(headers=None)
         elif place == "key":
             record = record._replace(key=None)
-        elif isinstance(text := fields[name], str) and len(data := text.encode()) > excess:
-            fields[name] = data[:-excess].decode(errors="ignore")
+        elif isinstance(text := fields[name], str) and _json_size(text) > excess + len('""'):
+            fields[name] = _shorten(text, _json_size(text) - excess)
         else:
             del fields[name]
         excess -= size
     return record._replace(value=msgspec.json.encode(fields))
+
+
+def _shorten(text: str, size: int) -> str:
+    """The longest start of `text` that is at most `size` bytes of JSON."""
+    lengths = range(min(len(text), size) + 1)
+    return text[: bisect_right(lengths, size, key=lambda length: _json_size(text[:length])) - 1]
 
 
 def _json_size(value: object) -> int:

@@ -15,6 +15,7 @@ from stream_nb.kafka import (
     patiently,
 )
 from stream_nb.streams.base import Position, ReadOptions
+from stream_nb.streams.topics.mirror import Mirror
 from stream_nb.streams.topics.reading import TopicReading, saved_offsets
 from stream_nb.streams.topics.start import offsets_at, parse_start
 
@@ -39,7 +40,7 @@ class TopicSource(TopicReading):
         stop: threading.Event | None = None,
     ) -> None:
         super().__init__(address, kafka, options, start, until_end, stop)
-        self._group = group
+        self._mirror = Mirror(self._cluster, self._topic, group) if group else None
         self._confirmed: dict[int, int] = {}
 
     def seek(self, position: Position | None) -> None:
@@ -70,8 +71,13 @@ class TopicSource(TopicReading):
         return self._as_position(offsets)
 
     def committed(self, position: Position) -> None:
-        if self._group and self._next:
-            self._watch.mirror(self._group, saved_offsets(position))
+        if self._mirror:
+            self._mirror.offsets = saved_offsets(position)
+
+    def close(self) -> None:
+        if self._mirror:
+            self._mirror.close()
+        super().close()
 
     def _seek(self, position: Position | None) -> None:
         self.partition_count = self._cluster.describe(self._topic).partitions

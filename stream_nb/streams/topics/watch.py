@@ -1,22 +1,19 @@
 """Keeps an eye on a topic from a thread of its own, so that reading never waits for it."""
 
-import logging
 import threading
 import time
 
-from stream_nb.kafka import LATEST, Cluster, KafkaError, MissingTopicError, UnreachableError
+from stream_nb.kafka import LATEST, Cluster, MissingTopicError, UnreachableError
 from stream_nb.kafka.patience import Outage
-
-log = logging.getLogger(__name__)
 
 LOOK_SECONDS = 0.5
 _TRUSTED_SECONDS = 5
 _MISSING_LOOKS = 3  # A broker that has just started may not know of the topic yet.
-_CLOSE_SECONDS = 3
+_CLOSE_SECONDS = 1
 
 
 class Watch:
-    """Follows a topic's ends and partitions, sees it replaced, and mirrors offsets to a group."""
+    """Follows a topic's ends and partitions, and sees it deleted or replaced."""
 
     def __init__(self, cluster: Cluster, topic: str, topic_id: str, ends: dict[int, int]) -> None:
         self.ends = ends
@@ -25,9 +22,6 @@ class Watch:
         self.error: Exception | None = None
         self._cluster, self._topic, self._topic_id = cluster, topic, topic_id
         self._seen_at, self._missed = time.monotonic(), 0
-        self._to_mirror: tuple[str, dict[int, int]] | None = None
-        self._mirrored: tuple[str, dict[int, int]] | None = None
-        self._warned = False
         self._closed = threading.Event()
         self._thread = threading.Thread(target=self._run, name=f"watch {topic}", daemon=True)
         self._thread.start()
@@ -37,11 +31,7 @@ class Watch:
         """False after an outage or a freeze, when the topic may no longer be the same one."""
         return not self._missed and time.monotonic() < self._seen_at + _TRUSTED_SECONDS
 
-    def mirror(self, group: str, offsets: dict[int, int]) -> None:
-        self._to_mirror = group, offsets
-
     def close(self) -> None:
-        """Mirrors the last offsets first, if the broker is there to take them."""
         self._closed.set()
         self._thread.join(_CLOSE_SECONDS)
 
@@ -52,13 +42,12 @@ class Watch:
                 try:
                     self._look()
                     outage.is_over()
-                    self._mirror()
                 except UnreachableError as error:
-                    outage.goes_on(error)
+                    if not self._closed.is_set():
+                        outage.goes_on(error)
                 except MissingTopicError:
                     self._missed += 1
                     self.replaced = self._missed >= _MISSING_LOOKS
-            self._mirror()
         except Exception as error:
             self.error = error
 
@@ -74,18 +63,3 @@ class Watch:
             return  # A new partition, which its broker has yet to hear of.
         finally:
             self._seen_at, self._missed = asked_at, 0
-
-    def _mirror(self) -> None:
-        wanted = self._to_mirror
-        if wanted is None or wanted == self._mirrored or self.replaced:
-            return
-        group, offsets = wanted
-        try:
-            self._cluster.set_group_offsets(group, self._topic, offsets)
-        except UnreachableError:
-            return
-        except KafkaError as error:
-            if not self._warned:
-                log.warning("Lag monitors will not see this run, which goes on. %s", error)
-            self._warned = True
-        self._mirrored = wanted

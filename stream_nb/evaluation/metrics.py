@@ -19,6 +19,7 @@ from stream_nb.evaluation.tally import (
     SCORED,
     SQUARED_ERROR,
     SUPPORT,
+    UNRIVALLED,
     WRONG,
     Table,
     Tally,
@@ -128,8 +129,10 @@ def _roc_auc(histogram: Table, classes: list[int]) -> dict[str, float | None]:
     """
     if len(classes) != 2 or max(classes) >= DETAILED_CLASSES:
         return {"roc_auc": None, "roc_auc_error": None}
+    bins = histogram[classes, :UNRIVALLED]
+    bins[:, -1] += histogram[classes, UNRIVALLED]
     # From sure of the first class to sure of the second. Both meet at a confidence of a half.
-    first, second = histogram[classes[0], ::-1], histogram[classes[1]]
+    first, second = bins[0, ::-1], bins[1]
     negatives = np.concatenate([first[:, RIGHT], second[:, WRONG]])
     positives = np.concatenate([first[:, WRONG], second[:, RIGHT]])
     meeting = np.flatnonzero(np.concatenate([EDGES[::-1], EDGES]) == 0.5)

@@ -20,6 +20,8 @@ EDGES = np.array(
     + [float(f"0.{'9' * nines}{digit}") for nines in range(2, 15) for digit in range(1, 10)]
     + [1.0]
 )
+# One more bin, for a model with one class: it is certain, yet no threshold makes it answer.
+UNRIVALLED = len(EDGES)
 
 # `totals`. The last two count labels as they first came, and no correction changes them.
 LABELLED, CORRECT, LOG_LOSS, SQUARED_ERROR, REPEATS, ARRIVALS = range(6)
@@ -42,7 +44,7 @@ class Tally:
         # By label, then by scored class.
         self.confusion = np.zeros((DETAILED_CLASSES, DETAILED_CLASSES))
         # By likeliest class, then by confidence. The last row pools all further classes.
-        self.histogram = np.zeros((DETAILED_CLASSES + 1, len(EDGES), 2))
+        self.histogram = np.zeros((DETAILED_CLASSES + 1, UNRIVALLED + 1, 2))
 
     @property
     def labelled(self) -> int:
@@ -97,7 +99,8 @@ def _change(
         if likeliest != NULL:
             confidence = verdict["confidence"]
             outcome = RIGHT if likeliest == label else WRONG
-            histogram[min(likeliest, DETAILED_CLASSES), _bin(confidence), outcome] += sign
+            place = UNRIVALLED if verdict["unrivalled"] else _bin(confidence)
+            histogram[min(likeliest, DETAILED_CLASSES), place, outcome] += sign
             tenth = min(int(confidence * RELIABILITY_BINS), RELIABILITY_BINS - 1)
             reliability[tenth, outcome] += sign
             reliability[tenth, CONFIDENCE] += sign * np.rint(confidence * _GRAINS) / _GRAINS

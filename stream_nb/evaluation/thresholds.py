@@ -5,7 +5,15 @@ from typing import Any
 import numpy as np
 
 from stream_nb.evaluation.metrics import ratio
-from stream_nb.evaluation.tally import DETAILED_CLASSES, EDGES, SUPPORT, WRONG, Table, Tally
+from stream_nb.evaluation.tally import (
+    DETAILED_CLASSES,
+    EDGES,
+    SUPPORT,
+    UNRIVALLED,
+    WRONG,
+    Table,
+    Tally,
+)
 
 _USUAL = [0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99, 0.999, 0.9999, 0.999999, 0.999999999]
 _USUAL_BINS: list[int] = np.searchsorted(EDGES, _USUAL).tolist()
@@ -15,7 +23,7 @@ _BUDGETS = (100, 1_000, 10_000, 100_000)
 
 def thresholds(tally: Tally, names: list[str]) -> dict[str, Any]:
     # Wrong and right answers that reach each edge.
-    reaching = tally.histogram[: len(names), ::-1].cumsum(axis=1)[:, ::-1]
+    reaching = tally.histogram[: len(names), :UNRIVALLED][:, ::-1].cumsum(axis=1)[:, ::-1]
     support = tally.classes[:, SUPPORT]
     return {
         "overall": _overall(reaching.sum(axis=0), tally.labelled),

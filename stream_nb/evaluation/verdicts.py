@@ -19,7 +19,8 @@ VERDICT = np.dtype(
         ("label", np.int16),
         ("predicted", np.int16),  # as written
         ("scored", np.int16),  # the same, or the only class that was known
-        ("likeliest", np.int16),  # whatever the thresholds; NULL until two classes are known
+        ("likeliest", np.int16),  # whatever the thresholds; NULL from an empty model
+        ("unrivalled", np.bool_),  # only one class was known
         ("audit", np.bool_),
         ("repeats", np.bool_),  # the label before was the same; the timeline fills this in
     ],
@@ -78,7 +79,8 @@ def _judge(
         verdict["label"] = label
         verdict["predicted"] = answer
         verdict["scored"] = likeliest if known == 1 else answer
-        verdict["likeliest"] = likeliest if known > 1 else NULL
+        verdict["likeliest"] = likeliest
+        verdict["unrivalled"] = known == 1
         verdict["audit"] = audit[row]
         verdict["repeats"] = False
         count += 1

@@ -3,15 +3,16 @@ import math
 
 import numpy as np
 import pytest
-from pytest import approx  # noqa: PT013
 from river import dummy, evaluate
 from river import metrics as river_metrics
 from sklearn import metrics as sklearn
+from sklearn.calibration import calibration_curve
 
 from stream_nb.evaluation import Evaluation
 from tests.evaluation.streams import answers, evaluated, noisy, report_of
 
 NAN = math.nan
+approx = pytest.approx
 
 
 def assert_equal_to_scikit_learn(found, stream):
@@ -72,8 +73,6 @@ def test_even_odds_are_ties_for_roc_auc_whichever_class_was_predicted():
 
 @pytest.mark.parametrize("classes", [2, 20])
 def test_reliability_and_calibration_error_follow_scikit_learns_curve(classes):
-    from sklearn.calibration import calibration_curve
-
     stream = noisy(5_000, classes, sharpness=4)
     confidence = stream.probabilities.max(axis=1)
     accuracy, mean = calibration_curve(stream.predicted == stream.labels, confidence, n_bins=10)
@@ -111,7 +110,9 @@ def test_null_is_wrong_unless_only_one_class_was_known():
     assert found["confusion"] == {"ham": {"ham": 1}, "spam": {"ham": 1}}
     assert found["log_loss"] == approx(-(2 * math.log(1e-15) + math.log(0.6)) / 4)
     assert found["brier_score"] == approx((1 + 0 + 2 + 0.32) / 2 / 4)
-    assert found["calibration_error"] == approx(0.4)
+    assert found["calibration_error"] == approx((1 + 0.4) / 3)
+    assert found["roc_auc"] == sklearn.roc_auc_score([0, 1, 0], [0, 0, 0.4])
+    assert evaluation.report(["ham", "spam"])["thresholds"]["overall"][0]["answered"] == 1 / 4
 
 
 @pytest.mark.parametrize("events", [0, 10])

@@ -51,15 +51,19 @@ function confusionPanel() {
 }
 
 function confusionTable(names, counts, shares) {
+  const crowded = names.length > 5;
   const cell = (label, other) => {
     const share = shares[label][other];
     const vars = { share: label === other ? share : Math.sqrt(share) };
     const kind = label === other ? "right" : "wrong";
-    return el(`div.cell.${kind}`, { vars, title: percent(share) }, el("b", compact(counts[label][other])), names.length <= 5 && el("small", percent(share)));
+    const events = counts[label][other];
+    const title = `${plural(events, "event")}, ${percent(share)} of the label's`;
+    const figures = crowded ? events.toLocaleString("en", { notation: "compact" }) : [el("b", compact(events)), el("small", percent(share))];
+    return el(`div.cell.${kind}`, { vars, title }, figures);
   };
   const rows = names.map((name, label) => [named(name), ...names.map((_, other) => cell(label, other))]);
   const matrix = table([el("small", "Label ↓", el("br"), "Prediction →"), ...names.map(named)], rows);
-  matrix.classList.add("matrix", names.length > 5 ? "crowded" : "roomy");
+  matrix.classList.add("matrix", crowded ? "crowded" : "roomy");
   matrix.style.setProperty("--classes", names.length);
   return matrix;
 }

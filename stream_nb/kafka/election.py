@@ -18,9 +18,7 @@ class Election:
     """
 
     def __init__(self, cluster: Cluster, topic: str, group: str) -> None:
-        # A group with members takes offsets only from them, so `group` itself is left free to
-        # mirror the learner's offsets.
-        self._cluster, self._topic, self._group = cluster, topic, f"{group}.election"
+        self._cluster, self._topic, self._group = cluster, topic, group
         self._leads_until = 0.0
         self._error: Exception | None = None
         self._closed = threading.Event()

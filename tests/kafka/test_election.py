@@ -27,14 +27,12 @@ def stays(check, seconds):
         time.sleep(0.01)
 
 
-def test_a_leader_keeps_the_lead_until_it_leaves_and_the_group_still_takes_offsets(cluster, new_topic):
+def test_a_leader_keeps_the_lead_until_it_leaves(cluster, new_topic):
     name = new_topic().name
     with closing(Election(cluster, name, name)) as first:
         eventually(lambda: first.leading)
         with closing(Election(cluster, name, name)) as second:
             stays(lambda: first.leading and not second.leading, 1.5)
-            cluster.set_group_offsets(name, name, {0: 0})
-            assert cluster.group_offsets(name, name, [0]) == {0: 0}
             first.close()
             assert not first.leading
             eventually(lambda: second.leading)

@@ -189,6 +189,6 @@ def test_each_missing_right_is_named(reach, secured, topic):
             cluster.create("new", 1, {})
         with (
             closing(Election(cluster, topic.name, "learners")) as election,
-            pytest.raises(DeniedError, match=r"as group 'learners\.election'"),
+            pytest.raises(DeniedError, match="as group 'learners'"),
         ):
             eventually(lambda: election.leading)

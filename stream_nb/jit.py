@@ -7,11 +7,14 @@ import inspect
 import logging
 from collections.abc import Callable
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.extending import lower_builtin, register_jitable, type_callable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -35,12 +38,19 @@ def kernel(function: Function) -> Function:
 
 def part(function: Function) -> Function:
     """A function for kernels to call. It is compiled and cached with them, not for Python."""
-    return cast(Function, register_jitable(**_OPTIONS)(function))
+    return _register(function, forceinline=False)
 
 
 def inline(function: Function) -> Function:
     """A `part` so small and so often called that the call would cost more than the work."""
-    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+    return _register(function, forceinline=True)
+
+
+def _register(function: Function, forceinline: bool) -> Function:
+    register = register_jitable(
+        pipeline_class=_PartCompiler, forceinline=forceinline, no_rewrites=True, **_OPTIONS
+    )
+    return cast(Function, register(function))
 
 
 def whole(number: Any) -> int:
@@ -59,6 +69,30 @@ def _whole_type(context: Any) -> Any:
 @lower_builtin(whole, numba.types.Any)  # type: ignore[untyped-decorator]
 def _whole(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return context.cast(builder, args[0], signature.args[0], numba.int64)
+
+
+class _PartCompiler(Compiler):  # type: ignore[misc]
+    def __init__(self, typing: Any, target: Any, library: Any, *rest: Any) -> None:
+        super().__init__(typing, target, _PartLibrary(target.codegen(), "part"), *rest)
+
+
+class _PartLibrary(JITCodeLibrary):  # type: ignore[misc]
+    """A part's code, left for the kernel that links it to optimise and turn into machine code.
+
+    Numba would do both for each part, callees and all, which doubles the time to compile.
+    """
+
+    codegen = SimpleNamespace(set_env=lambda name, environment: None)
+
+    def get_pointer_to_function(self, name: str) -> int:
+        self._ensure_finalized()
+        return 0
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]

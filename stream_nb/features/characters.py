@@ -71,6 +71,7 @@ def tabulate(code: int) -> None:
 
 
 def _fold(character: str) -> list[str]:
+    character = character.replace("’", "'")  # keyboards and editors swap the two unasked
     folded = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", character).casefold())
     return [c for c in folded if unicodedata.category(c) != "Cf" and not _among(c, _INVISIBLE)]
 

@@ -1,5 +1,6 @@
 """The walk over one event that finds its features. They depend on the event and settings alone."""
 
+import functools
 import math
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -30,7 +31,7 @@ from stream_nb.features.found import (
 from stream_nb.features.messagepack import BOOLEAN, FLOAT, MAP, NULL, SIGNED, STRING, read_item
 from stream_nb.jit import inline, part, whole
 
-_DOT = ord(".")
+_DOT, _LOWER_CASE = ord("."), 0x20
 _TRUE_FALSE = np.frombuffer(b"true false", np.uint8)
 # For `auto`, more than this adds time and memory but no accuracy.
 _MESSAGE_CHARACTERS = 20_000
@@ -54,7 +55,7 @@ def workspace(
     table, edges = np.zeros(len(rules), RULE), list[float]()
     for index, (name, (its_reading, its_edges)) in enumerate(rules.items()):
         with np.errstate(over="ignore"):
-            path = _hash_bytes(SEED, np.frombuffer(name.encode(), np.uint8), 0, len(name.encode()))
+            path = functools.reduce(absorb, name.encode(errors="replace"), SEED)
         table[index] = path, its_reading, len(edges), len(edges) + len(its_edges)
         edges += its_edges
     table = table[np.argsort(table["path"])]
@@ -69,7 +70,7 @@ def extract(found: Found, data: Array, first: int) -> None:
     clear(found)
     levels, event = found.levels, found.sources[WHOLE_EVENT]
     event.path, event.reading, event.rule, event.parent = SEED, found.reading, -1, -1
-    found.source_count = 1
+    event.loose_path, found.source_count = SEED, 1
     _, position, members = read_item(data, first)
     depth = 0
     levels[0].left, levels[0].source, levels[0].keyed = members, WHOLE_EVENT, True
@@ -98,13 +99,6 @@ def extract(found: Found, data: Array, first: int) -> None:
 
 
 @inline
-def _hash_bytes(state: np.uint64, data: Array, start: int, end: int) -> np.uint64:
-    for position in range(start, end):
-        state = absorb(state, data[position])
-    return state
-
-
-@inline
 def _add_source(found: Found, data: Array, start: int, end: int, parent: int) -> int:
     index: int = found.source_count
     if index == len(found.sources):
@@ -112,8 +106,11 @@ def _add_source(found: Found, data: Array, start: int, end: int, parent: int) ->
         return parent
     found.source_count += 1
     source, above = found.sources[index], found.sources[parent]
-    path = SEED if parent == WHOLE_EVENT else absorb(above.path, _DOT)
-    source.path = _hash_bytes(path, data, start, end)
+    path, loose_path = SEED if parent == WHOLE_EVENT else absorb(above.path, _DOT), above.loose_path
+    for position in range(start, end):
+        byte = whole(data[position])
+        path, loose_path = absorb(path, byte), absorb(loose_path, byte | _LOWER_CASE)
+    source.path, source.loose_path = path, loose_path
     source.parent, source.start, source.end = parent, start, end
     # What is said of an object holds for the fields in it, unless they are named themselves.
     rule = _find_rule(found.rules, source.path)

@@ -15,7 +15,7 @@ TEXT, CATEGORY, NUMBER, COMBINED, BY_TYPE, WORD_COUNT, IGNORED = range(7)
 # Kinds of feature. Those up to VALUE are spelt by `points[start:end]`.
 # A NAME is a string that is one word, and has that word's key. A VALUE is a category.
 WORD, BIGRAM, PREFIX, NAME, VALUE, BIN, SHAPE, PAIR, TRIPLE, QUADRUPLE, MOMENTS = range(11)
-CHANNELS = 6
+CHANNELS = 10
 
 FEATURE = record(
     key=np.uint64,  # a hash of field, kind and content
@@ -32,6 +32,7 @@ FEATURE = record(
 # A key of the event, at any depth.
 SOURCE = record(
     path=np.uint64,  # a hash of the dotted name
+    loose_path=np.uint64,  # the same whatever the case of its ASCII letters
     start=np.int64,  # of the key's own bytes
     end=np.int64,
     parent=np.int32,

@@ -24,6 +24,7 @@ from stream_nb.features.characters import (
 )
 from stream_nb.features.found import (
     BIGRAM,
+    CHANNELS,
     NAME,
     PREFIX,
     SEED,
@@ -45,7 +46,6 @@ LONGEST_NAME = 32  # characters of a string that is more likely a category than 
 # Measures of a text's shape.
 DIGIT_RUN, TOKENS, CHARACTERS, CAPITALS = range(4)
 
-_CHANNELS = np.array([{BIGRAM: 1, SHAPE: 2}.get(kind, 0) for kind in range(SHAPE + 1)])
 _HYPHEN = ord("-") | characters.PUNCTUATION << ROLE_SHIFT
 
 
@@ -199,8 +199,8 @@ def read_message(found: Found, source: int, first: int, end: int) -> None:
     _add_shape(found, source, CAPITALS, int(2 * math.log2(1 + found.capitals)))
     for index in range(head, found.count):
         feature = found.features[index]
-        in_body = index >= tail and feature.kind != SHAPE
-        feature.channel = _CHANNELS[feature.kind] + 3 * in_body
+        place = 0 if index < tail else 1 + (feature.value > 1)  # opening, body, or repeated there
+        feature.channel = CHANNELS - 1 if feature.kind == SHAPE else 3 * place + whole(feature.kind)
 
 
 @inline

@@ -58,11 +58,9 @@ def read_number(found: Found, source: int, number: float) -> None:
         index = add_feature(found, blend(field, 0), MOMENTS, source, NUMBER, 0, 0)
         found.features[index].value = min(max(number, -LARGEST), LARGEST)
     if found.kinds & 1 << BIN:
-        for channel, bits in enumerate(BIN_BITS):
+        for bits in BIN_BITS:
             place = bin_of(number, bits)
-            key = blend(field, place << 8 | bits)
-            index = add_feature(found, key, BIN, source, NUMBER, place, bits)
-            found.features[index].channel = channel
+            add_feature(found, blend(field, place << 8 | bits), BIN, source, NUMBER, place, bits)
     _add_atom(found, source, field, number, 0, 0)
 
 
@@ -87,7 +85,7 @@ def _add_atom(
     if found.pairs + found.triples + found.quadruples == 0:
         return
     atoms, index = found.atoms, found.atom_count
-    path = blend(found.sources[source].path, 0)
+    path = blend(found.sources[source].loose_path, 0)
     if index < MAX_ATOMS:
         found.atom_count += 1
     else:
@@ -99,10 +97,10 @@ def _add_atom(
     atom = atoms[index]
     atom.path, atom.number, atom.source, atom.start, atom.end = path, number, source, start, end
     if math.isnan(number):
-        atom.fine = atom.rough = blend(content, path)
+        atom.fine = atom.rough = blend(content, found.sources[source].path)
     else:
-        atom.fine = blend(path, bin_of(number, FINE_BITS))
-        atom.rough = blend(path, bin_of(number, ROUGH_BITS))
+        atom.fine = blend(content, bin_of(number, FINE_BITS))
+        atom.rough = blend(content, bin_of(number, ROUGH_BITS))
 
 
 @part

@@ -1,56 +1,76 @@
-"""Scoring by `auto`: a weighted sum of three scores per feature and class, and of Gaussians.
+"""Scoring by `auto`: a weighted sum of three scores per feature and class, and two per number.
 
-- *plain* is the naive Bayes log likelihood, ln((count + a) / (N/V + a)).
+- *plain* is the naive Bayes log likelihood, ln((count + a) / (N/V + a)), times the row's purity.
 - *slow* is built from lessons sized by how wrong it was, so features that repeat each other are
   not counted twice.
 - *recent* is the sum of the latest errors, and fades.
 
 A feature's weight on each is a product of learned weights: one for the score, one for its *band*
-(its kind, how often it was seen, and whether in one class only), and one for its field. A group
-of m features is scaled by 1/√m, as they are far from independent.
+(how often it was seen, and how purely), and one for its field. A group of m features is scaled by
+1/√m, as they are far from independent.
 """
 
 import math
 from typing import Any
 
-import numpy as np
-
-from stream_nb.features.found import BIN, MOMENTS, NAME, TEXT
+from stream_nb.features.found import BIN, MOMENTS, NAME, SHAPE, TEXT
 from stream_nb.jit import inline, part, whole
 from stream_nb.model import gaussians
+from stream_nb.model.arithmetic import quick_log
 from stream_nb.model.rows import span
 from stream_nb.model.tables import (
-    BAND_WEIGHTS,
-    BANDS,
     FIELD,
     FIELD_WEIGHTS,
+    OTHER_WEIGHTS,
     PLAIN,
     PRIOR_WEIGHT,
     RECENT,
     SCORES,
     SHARED_WEIGHTS,
     SLOW,
+    TEXT_WEIGHTS,
 )
 from stream_nb.model.textbook import touch
 from stream_nb.model.tuning import DECAY_STEPS, LONG_DECAY_SHIFT
 from stream_nb.model.work import MOST_GROUPS, Work
 
-# A number's bins use the first channels of its field's weights; these come after them.
-GAUSSIAN_WEIGHT, TREND_WEIGHT = FIELD_WEIGHTS - 2, FIELD_WEIGHTS - 1
+# Among a number field's weights, after those of its bins.
+GAUSSIAN_WEIGHT, TREND_WEIGHT = SCORES, SCORES + 1
 # A text with fewer known features is more like a category, and is grouped with those.
 _LEAST_GROUP = 10
-_RARE, _COMMON = 3, 30  # lessons at which a feature enters the next band
 _LARGEST_DEVIATION = 3.0
+_LEAST_VARIANCE, _LEAST_RECENT_VARIANCE = 1e-2, 1e-4  # as shares of the field's
+
+
+@inline
+def slow_score(pro: float, con: float, alpha: float) -> float:
+    """A sign test's z. Unlike a log ratio, it keeps growing with a lead that keeps being useful."""
+    return (pro - con) / math.sqrt(pro + con + alpha)
+
+
+@inline
+def plain_score(count: float, alpha: float) -> float:
+    return quick_log(1 + count * (1 / alpha))
+
+
+@inline
+def _is_from_text(kind: int) -> bool:
+    return (kind < NAME) | (kind == SHAPE)
+
+
+@inline
+def _is_single_value(kind: int) -> bool:
+    return (kind >= NAME) & (kind <= BIN)
 
 
 @inline
 def decay(work: Work, row: Any, since: int) -> float:
     """What is left of a recent lesson given to `row` when the clock said `since`."""
-    now = work.tables.clock
-    if row.kind >= NAME and row.kind <= BIN:
-        return float(work.short_decay[min(max(now - since, 0), DECAY_STEPS - 1)])
-    steps = (now >> LONG_DECAY_SHIFT) - (since >> LONG_DECAY_SHIFT)
-    return float(work.long_decay[min(max(steps, 0), DECAY_STEPS - 1)])
+    table, shift = work.long_decay, LONG_DECAY_SHIFT
+    if _is_single_value(whole(row.kind)):
+        table, shift = work.short_decay, 0
+    steps = (work.tables.clock >> shift) - (since >> shift)
+    return float(table[min(max(steps, 0), DECAY_STEPS - 1)])
 
 
 @inline
@@ -58,75 +78,46 @@ def field_weights(row: Any) -> int:
     return SHARED_WEIGHTS + whole(row.field) * FIELD_WEIGHTS
 
 
-@inline
-def weight_places(feature: Any, row: Any) -> tuple[int, int]:
-    """Where the weights of a feature's band and of its field's channel start."""
-    band = int(row.weight > _RARE) + int(row.weight > _COMMON) + 3 * int(row.classes <= 1)
-    return (
-        BAND_WEIGHTS + (whole(feature.kind) * BANDS + band) * SCORES,
-        field_weights(row) + whole(feature.channel) * SCORES,
-    )
-
-
-@inline
-def score_weights(work: Work) -> tuple[float, float, float]:
-    weights, tuning = work.tables.weights, work.tuning
-    return (
-        tuning.slow_weight * (1 + weights[SLOW].excess),
-        tuning.plain_weight * (1 + weights[PLAIN].excess),
-        tuning.recent_weight * (1 + weights[RECENT].excess),
-    )
-
-
-@inline
-def loads(work: Work, row: Any, band: int, field: int, scale: float) -> tuple[float, float, float]:
-    """A feature's weights on its slow, plain and recent scores, before `score_weights`."""
-    weights, left = work.tables.weights, decay(work, row, row.stamp)
-    left /= 1 + work.tuning.recent_damping * left * row.recent
-    return (
-        scale * (1 + weights[band + SLOW].excess) * (1 + weights[field + SLOW].excess),
-        scale * (1 + weights[band + PLAIN].excess) * (1 + weights[field + PLAIN].excess),
-        scale * (1 + weights[band + RECENT].excess) * (1 + weights[field + RECENT].excess) * left,
-    )
-
-
 @part
 def form_groups(work: Work) -> None:
-    """Assign the event's fields to groups, and work out each group's scale and N/V."""
+    """Give each long text a group, and work out each group's scale and N/V."""
     tables, features, groups = work.tables, work.found.features, work.groups
+    numbers, field, mass = 0, 0, 0.0
     for index in range(work.found.count):
-        if features[index].row >= 0 and features[index].kind != MOMENTS:
-            touch(work, whole(tables.rows[features[index].row].field), 1.0)
-    groups[0].known, count = 0.0, 1
+        feature = features[index]
+        if feature.row < 0:
+            continue
+        numbers += feature.kind == MOMENTS
+        if _is_from_text(whole(feature.kind)):
+            if tables.rows[feature.row].field != field:
+                touch(work, field, mass)
+                field, mass = whole(tables.rows[feature.row].field), 0.0
+            mass += 1.0
+    touch(work, field, mass)
+    groups[0].known, count = work.known - numbers, 1
     for index in range(work.touched_count):
-        field = tables.fields[work.touched[index]]
-        is_text = field.mass >= _LEAST_GROUP and tables.rows[field.row].kind == FIELD + TEXT
+        entry = tables.fields[work.touched[index]]
+        is_text = entry.mass >= _LEAST_GROUP and tables.rows[entry.row].kind == FIELD + TEXT
+        entry.group = 0
         if is_text and count < MOST_GROUPS:
-            groups[count].field, groups[count].known = work.touched[index], field.mass
-            field.group = count
-            count += 1
-        else:
-            groups[0].known += field.mass
-            field.group = 0
-        field.mass = 0.0
+            groups[count].field, groups[count].known = work.touched[index], entry.mass
+            groups[0].known -= entry.mass
+            entry.group, count = count, count + 1
+        entry.mass = 0.0
     work.touched_count, work.group_count = 0, count
+    work.number_scale = 1 / math.sqrt(max(numbers, 1))
     _set_offsets(work)
 
 
-@part
+@inline
 def _set_offsets(work: Work) -> None:
     """−ln(1 + N / aV) for each group and class. Group 0 has what the texts leave of N and V."""
-    tables, groups, offsets, classes = (
-        work.tables,
-        work.groups,
-        work.offsets,
-        work.tables.class_count,
-    )
-    others = tables.vocabulary
+    tables, offsets = work.tables, work.offsets
+    classes, others = tables.class_count, tables.vocabulary
     for label in range(classes):
         offsets[label] = tables.classes[label].total
     for number in range(work.group_count - 1, -1, -1):
-        group, start, vocabulary = groups[number], number * classes, others
+        group, start, vocabulary = work.groups[number], number * classes, others
         if number > 0:
             field = tables.fields[group.field]
             vocabulary, others = field.vocabulary, others - field.vocabulary
@@ -137,53 +128,45 @@ def _set_offsets(work: Work) -> None:
                 offsets[start + whole(cell.label)] = cell.count
                 offsets[cell.label] -= cell.count
         group.scale, group.plain_load = 1 / math.sqrt(max(group.known, 1.0)), 0.0
-        inverse = 1 / (work.tuning.plain_alpha * max(vocabulary, 1))
+        alpha = work.tuning.plain_alpha * max(vocabulary, 1)
         for label in range(start, start + classes if group.known else start):
-            offsets[label] = -math.log(1 + max(offsets[label], 0.0) * inverse)
+            offsets[label] = -plain_score(max(offsets[label], 0.0), alpha)
 
 
 @inline
 def log_prior(work: Work, label: int) -> float:
-    return math.log(work.tables.classes[label].weight + 0.5)
+    return quick_log(work.tables.classes[label].weight + 0.5)
 
 
-@part
+@inline
 def add_base(work: Work) -> None:
     """The prior. Its weight starts at 0, as the slow score has learned the same."""
     weight = work.tables.weights[PRIOR_WEIGHT].excess
-    for label in range(work.tables.class_count if weight else 0):
+    for label in range(work.tables.class_count):
         work.scores[label] += weight * log_prior(work, label)
 
 
 @part
 def add_evidence(work: Work, first: int, end: int) -> None:
-    """Add the scores of the known features from `first` to `end`."""
-    tables, features, groups = work.tables, work.found.features, work.groups
+    """Add the scores of the known features from `first` to `end`, and note their terms."""
+    tables, features, groups, terms = work.tables, work.found.features, work.groups, work.terms
     cells, scores, slow_scores = tables.cells, work.scores, work.slow_scores
-    on_slow, on_plain, on_recent = score_weights(work)
     for index in range(first, end):
-        feature = features[index]
+        feature, term = features[index], terms[index]
+        term.field = 0
         if feature.row < 0:
             continue
         row = tables.rows[feature.row]
         if feature.kind == MOMENTS:
             _add_number(work, row, feature.value)
             continue
-        group = groups[tables.fields[row.field].group]
-        band, field = weight_places(feature, row)
-        slow, plain, recent = loads(work, row, band, field, group.scale)
-        slow, plain, recent, scale = (
-            slow * on_slow,
-            plain * on_plain,
-            recent * on_recent,
-            group.scale,
-        )
-        group.plain_load += plain
+        slow, plain, recent, scale = _weigh(work, feature, row, term)
+        groups[term.group].plain_load += plain
         for position in span(row):
             cell = cells[position]
-            label, its_slow = cell.label, np.float64(cell.slow)
-            scores[label] += slow * its_slow + plain * cell.plain + recent * cell.recent
-            slow_scores[label] += scale * its_slow
+            label = cell.label
+            scores[label] += slow * cell.slow + plain * cell.plain + recent * cell.recent
+            slow_scores[label] += scale * cell.slow
     for number in range(work.group_count):
         load, start = groups[number].plain_load, number * tables.class_count
         groups[number].plain_load = 0.0
@@ -192,19 +175,41 @@ def add_evidence(work: Work, first: int, end: int) -> None:
 
 
 @inline
-def number_weights(work: Work, row: Any) -> tuple[float, float]:
-    """The weights of a number's Gaussian and of its trend."""
-    weights, start = work.tables.weights, field_weights(row)
-    return (
-        work.tuning.gaussian_weight + weights[start + GAUSSIAN_WEIGHT].excess,
-        work.tuning.trend_weight + weights[start + TREND_WEIGHT].excess,
-    )
+def _weigh(work: Work, feature: Any, row: Any, term: Any) -> tuple[float, float, float, float]:
+    """A feature's loads on its slow, plain and recent scores, and its group's scale."""
+    weights, tuning = work.tables.weights, work.tuning
+    if _is_from_text(whole(feature.kind)):
+        shared, group = TEXT_WEIGHTS, work.tables.fields[row.field].group
+        slow, plain, recent = tuning.text_slow, tuning.text_plain, tuning.text_recent
+    else:
+        shared, group = OTHER_WEIGHTS, 0
+        slow, plain, recent = tuning.other_slow, tuning.other_plain, tuning.other_recent
+        recent *= tuning.single_recent if _is_single_value(whole(feature.kind)) else 1.0
+    band = whole(row.weight > tuning.rare) + whole(row.weight > tuning.common)
+    band = shared + SCORES * (1 + band + 3 * whole(row.purity >= tuning.pure))
+    field = field_weights(row) + SCORES * whole(feature.channel)
+    scale, left = work.groups[group].scale, decay(work, row, row.stamp)
+    left /= 1 + tuning.recent_damping * left * row.recent
+    slow *= scale * _product(weights, shared, band, field, SLOW)
+    plain *= scale * _product(weights, shared, band, field, PLAIN) * row.purity
+    recent *= scale * _product(weights, shared, band, field, RECENT) * left
+    term.slow, term.plain, term.recent = slow, plain, recent
+    term.field, term.band, term.group = field, band, group
+    return slow, plain, recent, scale
+
+
+@inline
+def _product(weights: Any, shared: int, band: int, field: int, score: int) -> float:
+    product = (1 + weights[shared + score].excess) * (1 + weights[band + score].excess)
+    return float(product * (1 + weights[field + score].excess))
 
 
 @part
 def _add_number(work: Work, row: Any, number: float) -> None:
     if score_number(work, row, number):
-        on_density, on_trend = number_weights(work, row)
+        weights, start = work.tables.weights, field_weights(row)
+        on_density = work.tuning.gaussian_weight + weights[start + GAUSSIAN_WEIGHT].excess
+        on_trend = work.tuning.trend_weight + weights[start + TREND_WEIGHT].excess
         for label in range(work.tables.class_count):
             work.scores[label] += on_density * work.densities[label] + on_trend * work.trends[label]
 
@@ -213,23 +218,28 @@ def _add_number(work: Work, row: Any, number: float) -> None:
 def score_number(work: Work, row: Any, number: float) -> bool:
     """Fill in `work.densities` and `work.trends`, unless the field has been constant.
 
-    The trend is how far the number is above its recent level, times how far the class's mean is
-    above the field's. It tells "high for now" where the level wanders.
+    Each class gets one made-up observation of the whole field, so that a few values can't make it
+    sure. The trend is how far the number is above its recent level, times how far the class's mean
+    is above the field's: it tells "high for now" where the level wanders.
     """
-    tables, field = work.tables, work.tables.fields[row.field]
+    tables, field, scale = work.tables, work.tables.fields[row.field], work.number_scale
     mean, variance = gaussians.pooled(tables, row)
     if variance == 0:
         return False
-    recent_variance = field.level_squares / max(field.level_weight, 1e-9) + 1e-4 * variance
-    above = (number - field.level) / math.sqrt(recent_variance)
-    above = min(max(above, -_LARGEST_DEVIATION), _LARGEST_DEVIATION) / math.sqrt(variance)
-    if row.classes < tables.class_count:
-        overall = gaussians.student(number - mean, 1.0, variance)
+    unit = 1 / math.sqrt(variance)
+    recent_variance = field.level_squares / max(field.level_weight, 1.0)
+    above = (number - field.level) / math.sqrt(recent_variance + _LEAST_RECENT_VARIANCE * variance)
+    above = min(max(above, -_LARGEST_DEVIATION), _LARGEST_DEVIATION)
+    deviation = (number - mean) * unit
+    if row.length < tables.class_count:
+        overall = scale * gaussians.robust_log_density(deviation, 1.0)
         for label in range(tables.class_count):
             work.densities[label], work.trends[label] = overall, 0.0
     for position in span(row):
         cell = tables.cells[position]
-        if cell.count > 0:
-            work.densities[cell.label] = gaussians.robust_log_density(cell, number, mean, variance)
-            work.trends[cell.label] = above * (cell.pro - mean) * cell.count / (cell.count + 1)
+        share, apart = 1 / (cell.count + 1), (cell.pro - mean) * unit
+        shift = cell.count * share * apart
+        spread = max((cell.con * unit * unit + 1 + shift * apart) * share, _LEAST_VARIANCE)
+        work.densities[cell.label] = scale * gaussians.robust_log_density(deviation - shift, spread)
+        work.trends[cell.label] = scale * above * shift
     return True

@@ -141,7 +141,7 @@ def join(*arrays: Array) -> Array:
 def copy_runs(source: Array, starts: Array, lengths: Array) -> Array:
     """`source[start : start + length]` for each start and length, end to end."""
     starts, lengths = starts.astype(np.int64), lengths.astype(np.int64)
-    copy = allocate(int(lengths.sum()), source.dtype)
+    copy = allocate(int(lengths.sum()), source.dtype, zeroed=False)
     unit = np.uint64 if source.itemsize % 8 == 0 else np.uint8
     size = source.itemsize // np.dtype(unit).itemsize
     words = source.view(unit)

@@ -1,11 +1,13 @@
 """Adding a lesson's weight to the counts, and taking it back. All models count alike."""
 
+import math
 from typing import Any
 
-from stream_nb.features.found import COMBINED, MOMENTS, TEXT, WORD
+from stream_nb.features.found import MOMENTS, TEXT, WORD
 from stream_nb.features.names import LONGEST_FEATURE_NAME, LONGEST_FIELD_NAME
 from stream_nb.jit import inline, part, whole
 from stream_nb.model import bernoulli, gaussians
+from stream_nb.model.auto import plain_score
 from stream_nb.model.rows import (
     UNSEEN,
     add_cell,
@@ -15,7 +17,6 @@ from stream_nb.model.rows import (
     remove_feature,
 )
 from stream_nb.model.tables import FIELD, FIELD_WEIGHTS, MOST_FIELDS_OF_AN_EVENT, SHARED_WEIGHTS
-from stream_nb.model.teaching import plain_score
 from stream_nb.model.textbook import occurrences, touch
 from stream_nb.model.work import AUTO, BERNOULLI, MOST_SHARES, Work
 
@@ -27,21 +28,13 @@ _ROUNDING = 1e-9
 def has_room(work: Work) -> bool:
     """Whether the tables can take any lesson on the event at hand. Notes what that needs."""
     tables, found = work.tables, work.found
-    cells = fields = 0
-    owner = -1
-    for index in range(found.count):
-        feature = found.features[index]
-        if feature.row >= 0:
-            cells += whole(tables.rows[feature.row].length)
-        fields += owner != owner_of(feature) or feature.reading == COMBINED
-        owner = owner_of(feature)
-    unseen, fields = found.count - work.known, min(fields, MOST_FIELDS_OF_AN_EVENT)
+    unseen = found.count - work.known
+    fields = min(3 * found.source_count + found.plan_count, found.count, MOST_FIELDS_OF_AN_EVENT)
     work.needed_fields = tables.field_count + min(fields, unseen)
     work.needed_rows = tables.row_count + unseen + min(fields, unseen)
     # A row that doubles until it has room leaves under four times its final length behind it.
-    cells += found.count * MOST_SHARES + min(
-        fields * tables.class_count, tables.cell_count + fields
-    )
+    cells = work.known_cells + found.count * MOST_SHARES
+    cells += min(fields * tables.class_count, tables.cell_count + fields)
     work.needed_cells = tables.cell_count + 4 * cells
     names = unseen * LONGEST_FEATURE_NAME + min(fields, unseen) * LONGEST_FIELD_NAME
     work.needed_names = tables.name_count + names
@@ -66,7 +59,7 @@ def _amount(work: Work, feature: Any) -> float:
 def add_counts(work: Work, label: int, weight: float) -> None:
     """Count the event at hand, all of whose features have rows."""
     tables, features, owner = work.tables, work.found.features, -1
-    least_room = max(work.share_count, 1)
+    field, mass = 0, 0.0  # summed here, as neighbours are mostly of one field
     for index in range(work.found.count):
         feature = features[index]
         row = tables.rows[feature.row]
@@ -79,7 +72,7 @@ def add_counts(work: Work, label: int, weight: float) -> None:
             continue
         position = find_cell(tables, row, label)
         if position == UNSEEN:
-            position = add_cell(tables, row, label, least_room)
+            position = add_cell(tables, row, label, 1)
         cell = tables.cells[position]
         row.classes += cell.count == 0
         if feature.kind == MOMENTS:
@@ -87,16 +80,24 @@ def add_counts(work: Work, label: int, weight: float) -> None:
             if work.model == AUTO:
                 _follow_level(work, tables.fields[row.field], feature.value)
         else:
-            _set_count(work, feature, cell, cell.count + amount)
-            touch(work, whole(row.field), amount)
+            _set_count(work, feature, row, cell, cell.count + amount)
+            if row.field != field:
+                touch(work, field, mass)
+                field, mass = whole(row.field), 0.0
+            mass += amount
+    touch(work, field, mass)
     _settle_totals(work, label, 1.0)
     entry = tables.classes[label]
     entry.weight, entry.lessons, entry.fresh = entry.weight + weight, entry.lessons + 1, False
 
 
 @inline
-def _set_count(work: Work, feature: Any, cell: Any, count: float) -> None:
+def _set_count(work: Work, feature: Any, row: Any, cell: Any, count: float) -> None:
+    """The row's weight must have been changed already."""
     if work.model == AUTO:
+        before = row.purity * (row.weight - count + cell.count)
+        squares = before * before + (count - cell.count) * (count + cell.count)
+        row.purity = min(math.sqrt(max(squares, 0.0)) / row.weight, 1.0) if row.weight > 0 else 0.0
         cell.plain = plain_score(count, work.tuning.plain_alpha)
     elif work.model == BERNOULLI and feature.kind == WORD:
         bernoulli.move_word(work.tables, whole(cell.label), cell.count, count)
@@ -105,7 +106,7 @@ def _set_count(work: Work, feature: Any, cell: Any, count: float) -> None:
 
 @inline
 def _follow_level(work: Work, field: Any, number: float) -> None:
-    left, deviation = work.short_decay[1], number - field.level
+    left, deviation = work.tuning.level_memory, number - field.level
     field.level_weight = field.level_weight * left + 1
     field.level += deviation / field.level_weight
     field.level_squares = field.level_squares * left + deviation * (number - field.level)
@@ -195,7 +196,7 @@ def _remove_from_cell(work: Work, feature: Any, position: int, amount: float) ->
     left = _less(cell.count, amount)
     if feature.kind != MOMENTS:
         touch(work, whole(row.field), cell.count - left)
-        _set_count(work, feature, cell, left)
+        _set_count(work, feature, row, cell, left)
     elif left > 0:
         gaussians.add_number(cell, feature.value, -amount)
     if left == 0:

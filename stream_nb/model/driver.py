@@ -54,6 +54,7 @@ class Driver:
         self._scored = None
         status = self._resume(batch, loop.run(self.work, batch, False))
         self.work.found.shrink()
+        self.work.fit_features()
         return status
 
     def score_one(self, event: Any) -> list[float]:
@@ -120,6 +121,7 @@ class Driver:
         while status not in (loop.DONE, loop.REFUSED, loop.NOT_LEARNED):
             if status == loop.LACKS_WORKSPACE:
                 self.work.found.supply()
+                self.work.fit_features()
             elif status == loop.LACKS_ROOM:
                 self._make_room()
             else:

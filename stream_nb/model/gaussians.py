@@ -8,6 +8,7 @@ import math
 from typing import Any
 
 from stream_nb.jit import inline, part
+from stream_nb.model.arithmetic import quick_log
 from stream_nb.model.rows import span
 from stream_nb.model.tables import Tables
 
@@ -69,20 +70,11 @@ def log_density(number: float, mean: float, variance: float) -> float:
 
 
 @inline
-def robust_log_density(cell: Any, number: float, field_mean: float, field_variance: float) -> float:
-    """For `auto`: Student's t with 8 degrees of freedom, up to a constant.
+def robust_log_density(deviation: float, variance: float) -> float:
+    """Student's t with 8 degrees of freedom, up to a constant, in units of the field's spread.
 
-    The class gets one made-up observation of the whole field, so that a few values can't make it
-    sure, and heavy tails keep an outlier from outvoting every other feature.
+    Its heavy tails keep an outlier from outvoting every other feature.
     """
-    share, apart = 1 / (cell.count + 1), cell.pro - field_mean
-    squares = cell.con + field_variance + cell.count * share * apart * apart
-    variance = max(squares * share / field_variance, 0.01)
-    return student(number - cell.pro + apart * share, variance, field_variance)
-
-
-@inline
-def student(deviation: float, relative_variance: float, field_variance: float) -> float:
-    tail = 1 + min(deviation * deviation / (8 * relative_variance * field_variance), 1e20)
+    tail = 1 + min(deviation * deviation / (8 * variance), 1e20)
     cube = tail * tail * tail
-    return -0.5 * math.log(relative_variance * cube * cube * cube)
+    return -0.5 * quick_log(variance * cube * cube * cube)

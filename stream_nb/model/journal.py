@@ -10,10 +10,9 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from stream_nb.bundle import Array
-from stream_nb.features import Packed
 from stream_nb.model.contents import copy_runs
 from stream_nb.model.snapshot import FORMAT, storable
+from stream_nb.model.work import Batch
 
 # Lessons are kept up to this size or the model's own. Past both, a snapshot says the same in less.
 _ALWAYS_KEPT_BYTES = 32 * 2**20
@@ -24,6 +23,7 @@ class Lessons(msgspec.Struct, tag=0, array_like=True):
     events: bytes  # end to end
     labels: bytes  # little-endian int32
     weights: bytes  # little-endian float64; empty if all are 1
+    surprises: bytes  # the same; empty if none were given
 
 
 class TakeBack(msgspec.Struct, tag=1, array_like=True):
@@ -51,19 +51,21 @@ class Journal:
     def start(self, clock: int, classes: int) -> None:
         self.entries, self._size, self._clock, self._classes = [], 0, clock, classes
 
-    def add_lessons(self, packed: Packed, labels: Array, weights: Array, model_bytes: int) -> None:
+    def add_lessons(self, batch: Batch, model_bytes: int) -> None:
+        labels, weights = batch.labels, batch.weights
         if self.entries is None or not len(learned := np.flatnonzero(labels >= 0)):
             return
-        starts, ends, weights = packed.bounds[learned], packed.bounds[learned + 1], weights[learned]
+        starts, ends, weights = batch.bounds[learned], batch.bounds[learned + 1], weights[learned]
         if len(learned) == len(labels):
-            events = packed.data[starts[0] : ends[-1]]
+            events = batch.data[starts[0] : ends[-1]].tobytes()
         else:
-            events = copy_runs(
-                np.frombuffer(packed.data, np.uint8), starts, ends - starts
-            ).tobytes()
+            events = copy_runs(batch.data, starts, ends - starts).tobytes()
         stored_weights = b"" if (weights == 1).all() else weights.astype("<f8").tobytes()
-        entry = Lessons(events, labels[learned].astype("<i4").tobytes(), stored_weights)
-        self.add(entry, len(events) + len(entry.labels) + len(entry.weights), model_bytes)
+        surprises = (
+            batch.surprises[learned].astype("<f8").tobytes() if len(batch.surprises) else b""
+        )
+        parts = events, labels[learned].astype("<i4").tobytes(), stored_weights, surprises
+        self.add(Lessons(*parts), sum(map(len, parts)), model_bytes)
 
     def add(self, entry: Lessons | TakeBack, size: int, model_bytes: int) -> None:
         self._size += size + _ENTRY_BYTES

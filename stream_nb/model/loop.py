@@ -11,7 +11,7 @@ from stream_nb.features.extraction import extract
 from stream_nb.features.found import NOTHING
 from stream_nb.features.messagepack import check_event
 from stream_nb.jit import inline, kernel, part, whole
-from stream_nb.model import auto, counting, teaching, textbook
+from stream_nb.model import auto, calibration, counting, teaching, textbook
 from stream_nb.model.rows import add_unseen, look_up
 from stream_nb.model.tables import MAX_FIELDS
 from stream_nb.model.work import ANSWER, AUTO, FORGET, LEARN, MOST_SHARES, Batch, Work
@@ -52,7 +52,7 @@ def _read(work: Work, batch: Batch, index: int) -> int:
     extract(work.found, batch.data, start)
     if work.found.lacks != NOTHING:
         return LACKS_WORKSPACE
-    work.known = look_up(work.tables, work.found)
+    work.known, work.known_cells = look_up(work.tables, work.found)
     return DONE
 
 
@@ -69,7 +69,8 @@ def _test_then_train(work: Work, batch: Batch, index: int, again: bool) -> int:
         probability = work.probabilities[other] if learned else math.nan
         batch.probabilities[index * count + other] = probability
     if label >= 0:
-        _learn(work, batch.data, label, weight)
+        surprise = batch.surprises[index] if len(batch.surprises) else math.nan
+        _learn(work, batch.data, label, weight, surprise)
         if len(batch.shares):
             batch.share_counts[index] = work.share_count
             for place in range(work.share_count):
@@ -84,7 +85,33 @@ def _score(work: Work) -> None:
     _gather(work, True, 0, work.found.count)
     if work.model != AUTO and work.alpha == 0:
         textbook.settle_zeros(work)
-    teaching.softmax(work, work.scores, 1.0, work.probabilities)
+    _answer(work)
+
+
+@part
+def _answer(work: Work) -> None:
+    """Probabilities from the scores. A class with no lesson gets 0."""
+    classes, scores, out, count = (
+        work.tables.classes,
+        work.scores,
+        work.probabilities,
+        work.tables.class_count,
+    )
+    top = second = -math.inf
+    for label in range(count):
+        score = scores[label] if classes[label].weight > 0 else -math.inf
+        top, second = max(top, score), max(second, min(top, score))
+    sharpness = work.sharpness = (
+        calibration.sharpness(work, top - second) if work.model == AUTO else 1.0
+    )
+    total = 0.0
+    for label in range(count):
+        out[label] = classes[label].weight > 0
+        if classes[label].weight > 0 and scores[label] < top:
+            out[label] = math.exp(sharpness * (scores[label] - top))
+        total += out[label]
+    for label in range(count):
+        out[label] /= total
 
 
 @part
@@ -108,19 +135,21 @@ def itemise(work: Work, features: Array, logs: Array, zeros: Array) -> None:
     for line, feature in enumerate(features):
         _gather(work, feature < 0, max(feature, 0), feature + 1)
         for label in range(work.tables.class_count):
-            logs[line, label], zeros[line, label] = work.scores[label], work.zeros[label]
+            logs[line, label], zeros[line, label] = (
+                work.sharpness * work.scores[label],
+                work.zeros[label],
+            )
 
 
 @inline
-def _learn(work: Work, data: Array, label: int, weight: float) -> None:
+def _learn(work: Work, data: Array, label: int, weight: float, surprise: float) -> None:
     tables = work.tables
     work.share_count = 0
-    if work.model == AUTO:
-        teaching.plan_lesson(work, label, weight)
+    trust = teaching.plan_lesson(work, label, weight, surprise) if work.model == AUTO else 0.0
     add_unseen(tables, work.found, data)
-    counting.add_counts(work, label, weight)
     if work.share_count:
-        teaching.teach(work, 1.0, tables.clock)
+        teaching.teach(work, 1.0, tables.clock, trust)
+    counting.add_counts(work, label, weight)
     tables.clock += 1
 
 
@@ -135,6 +164,6 @@ def _unlearn(work: Work, batch: Batch, label: int, weight: float) -> int:
     else:
         counting.skip_younger_rows(work, batch.clock)
         if work.share_count:
-            teaching.teach(work, -1.0, batch.clock)
+            teaching.teach(work, -1.0, batch.clock, 0.0)
     counting.remove_counts(work, label, weight)
     return DONE

@@ -1,11 +1,13 @@
 """Adding the tables of two models."""
 
+import math
+
 import numpy as np
 
 from stream_nb.bundle import Array
 from stream_nb.features.found import MOMENTS
-from stream_nb.jit import kernel
-from stream_nb.model import auto, teaching
+from stream_nb.jit import kernel, whole
+from stream_nb.model import auto
 from stream_nb.model.contents import Contents, copy_runs, join
 from stream_nb.model.tables import FIELD, FIELD_WEIGHTS, SHARED_WEIGHTS, allocate
 from stream_nb.model.work import AUTO, Work
@@ -21,7 +23,7 @@ def relabel(contents: Contents, labels: Array, class_count: int) -> None:
 
 
 def fade(contents: Contents, work: Work) -> None:
-    """Bring the recent scores in a copy of `work`'s tables up to date, so that they can be added."""
+    """Bring the recent scores in a copy of `work`'s tables up to date, ready to be added."""
     left = np.empty(len(contents.rows), np.float32)
     _decays(work, contents.rows, left)
     contents.rows["recent"] *= left
@@ -63,7 +65,8 @@ def merged(first: Contents, second: Contents, work: Work) -> Contents:
     )
     if work.model == AUTO:
         result.weights = _average(first.weights, second.weights, field_places, share)
-        _refresh_scores(result, work)
+        rows["stamp"] = clock
+        _refresh_scores(work, rows, result.cells)
     return result
 
 
@@ -114,10 +117,15 @@ def _average(first: Array, second: Array, field_places: Array, share: float) -> 
     return weights
 
 
-def _refresh_scores(contents: Contents, work: Work) -> None:
-    rows, cells, tuning = contents.rows, contents.cells, work.tuning
-    rows["stamp"] = contents.counters["clock"]
-    counted = np.repeat(rows["kind"] < MOMENTS, rows["length"])
-    pro, con, count = (cells[column][counted] for column in ("pro", "con", "count"))
-    cells["slow"][counted] = teaching.slow_score(pro, con, tuning.slow_alpha)
-    cells["plain"][counted] = teaching.plain_score(count, tuning.plain_alpha)
+@kernel
+def _refresh_scores(work: Work, rows: Array, cells: Array) -> None:
+    end = 0
+    for row in rows:
+        start, end, squares = end, end + whole(row.length), 0.0
+        if row.kind < MOMENTS:
+            for position in range(start, end):
+                cell = cells[position]
+                cell.slow = auto.slow_score(cell.pro, cell.con, work.tuning.slow_alpha)
+                cell.plain = auto.plain_score(cell.count, work.tuning.plain_alpha)
+                squares += cell.count * cell.count
+            row.purity = min(math.sqrt(squares) / row.weight, 1.0) if row.weight > 0 else 0.0

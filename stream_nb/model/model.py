@@ -69,22 +69,32 @@ class Model:
         return self._indexes[label]
 
     def step(
-        self, packed: Packed, labels: Array, weights: Array | None = None, receipts: bool = False
+        self,
+        packed: Packed,
+        labels: Array,
+        weights: Array | None = None,
+        receipts: bool = False,
+        surprises: Array | None = None,
     ) -> Step:
-        """Score each event in turn, and then learn it unless its label is −1."""
-        batch = self._batch(ANSWER, packed, labels, weights)
+        """Score each event in turn, and then learn it unless its label is −1.
+
+        `auto` calibrates itself on the answers that were really given. For a late label, give that
+        answer's surprise: 1 if it was right, else 0, minus its confidence. NaN stands for the
+        answer given here, and 0 for none.
+        """
+        batch = self._batch(ANSWER, packed, labels, weights, surprises)
         probabilities = np.empty((len(packed), len(self.classes)))
         batch.probabilities = probabilities.reshape(-1)
         if receipts:
             batch.shares = np.zeros(len(packed) * MOST_SHARES, SHARE)
             batch.share_counts = np.zeros(len(packed), np.int64)
         clock = self._driver.tables.clock
-        self._run(batch, packed)
+        self._run(batch)
         return Step(probabilities, write_receipts(batch, clock) if receipts else None)
 
     def learn(self, packed: Packed, labels: Array, weights: Array | None = None) -> None:
         """As `step`, without the answers."""
-        self._run(self._batch(LEARN, packed, labels, weights), packed)
+        self._run(self._batch(LEARN, packed, labels, weights))
 
     def score_one(self, event: Mapping[Any, Any]) -> list[float]:
         """One event's line of `Step.probabilities`."""
@@ -245,7 +255,14 @@ class Model:
         self._driver = Driver(settings, self._tuning)
         self._driver.install(contents)
 
-    def _batch(self, action: int, packed: Packed, labels: Array, weights: Array | None) -> Batch:
+    def _batch(
+        self,
+        action: int,
+        packed: Packed,
+        labels: Array,
+        weights: Array | None,
+        surprises: Array | None = None,
+    ) -> Batch:
         labels = np.array(labels, np.int32)
         if labels.shape != (len(packed),) or labels.max(initial=-1) >= len(self.classes):
             raise ValueError("There must be one class index, or -1, for each event.")
@@ -256,11 +273,14 @@ class Model:
             labels[weights == 0] = -1
         if packed.problems:
             labels[list(packed.problems)] = -1
-        return Batch(action, np.frombuffer(packed.data, np.uint8), packed.bounds, labels, weights)
+        batch = Batch(action, np.frombuffer(packed.data, np.uint8), packed.bounds, labels, weights)
+        if surprises is not None:
+            batch.surprises = np.clip(surprises, -1, 1, dtype=np.float64).reshape(labels.shape)
+        return batch
 
-    def _run(self, batch: Batch, packed: Packed) -> None:
+    def _run(self, batch: Batch) -> None:
         self._driver.run(batch)
-        self._journal.add_lessons(packed, batch.labels, batch.weights, self._driver.tables.used)
+        self._journal.add_lessons(batch, self._driver.tables.used)
 
     def _replay(self, entry: Lessons | TakeBack) -> None:
         if isinstance(entry, TakeBack):
@@ -271,8 +291,11 @@ class Model:
             bounds = find_bounds(entry.events, 0, len(labels))
             if bounds[-1] != len(entry.events):
                 raise ValueError("a lesson can't be read")
-            weights = np.frombuffer(entry.weights, "<f8") if entry.weights else None
-            self.learn(Packed(entry.events, bounds), labels, weights)
+            weights, surprises = (
+                np.frombuffer(column, "<f8") if column else None
+                for column in (entry.weights, entry.surprises)
+            )
+            self._run(self._batch(LEARN, Packed(entry.events, bounds), labels, weights, surprises))
         except ValueError as error:
             raise snapshot.damaged(error) from None
 

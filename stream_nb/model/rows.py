@@ -40,14 +40,14 @@ def find(tables: Tables, key: np.uint64) -> int:
 
 
 @part
-def look_up(tables: Tables, found: Found) -> int:
-    """Fill in each feature's row, and give how many are known.
+def look_up(tables: Tables, found: Found) -> tuple[int, int]:
+    """Fill in each feature's row. Give how many are known, and how many cells those have.
 
     A slot, its row and the row's cells are each likely a cache miss. Going over all features once
     for each lets the processor wait for them side by side.
     """
     features, index, rows, cells = found.features, tables.index, tables.rows, tables.cells
-    count, known = found.count, 0
+    count, known, lengths = found.count, 0, 0
     for i in range(count):
         prefetch(index, _home(index, features[i].key))
     for i in range(count):
@@ -58,16 +58,19 @@ def look_up(tables: Tables, found: Found) -> int:
         if row >= 0:
             prefetch(cells, rows[row].start)
             prefetch(cells, whole(rows[row].start) + 1)
-            known += 1
-    return known
+            known, lengths = known + 1, lengths + whole(rows[row].length)
+    return known, lengths
 
 
 @inline
 def _add_row(tables: Tables, slot: int, key: np.uint64, kind: int, field: int, end: int) -> int:
-    """Append a row whose name has been written up to `end`. Unused rows are all zeros."""
+    """Append a row whose name has been written up to `end`."""
     number: int = tables.row_count
     row = tables.rows[number]
-    row.key, row.kind, row.field, row.born = key, kind, field, tables.clock
+    row.key, row.kind, row.field = key, kind, field
+    row.born = row.stamp = tables.clock
+    row.weight = row.recent = row.purity = 0.0
+    row.start = row.length = row.room = row.classes = 0
     row.name, row.name_length = tables.name_count, end - tables.name_count
     tables.index[slot].tag, tables.index[slot].row = key & _TAG, number + 1
     tables.used += ROW_BYTES + end - tables.name_count

@@ -23,7 +23,7 @@ from stream_nb.model.tables import FIELD, FIELD_WEIGHTS, MAX_FIELDS, SHARED_WEIG
 FORMAT = 1
 
 _TABLES = {
-    "rows": (layout.ROW, "key weight born stamp recent length field name_length kind"),
+    "rows": (layout.ROW, "key weight born stamp recent purity length field name_length kind"),
     "cells": (layout.CELL, "label count pro con slow plain recent"),
     "fields": (layout.FIELD_ENTRY, "level_weight level level_squares"),
     "classes": (layout.CLASS, "weight lessons total"),

@@ -23,6 +23,7 @@ ROW = record(  # one cache line
     stamp=np.int64,  # auto: the clock to which its and its cells' `recent` are decayed
     name=np.int64,
     recent=np.float32,  # auto: the sum of its recent lessons
+    purity=np.float32,  # auto: √Σ (count / weight)², which is 1 if it came with one class only
     start=np.uint32,  # its cells are `cells[start : start + length]`
     length=np.uint16,
     room=np.uint16,
@@ -60,12 +61,15 @@ CLASS = record(
     fresh=np.int64,  # whether those two are up to date
 )
 TALLY = record(label=np.int64, count=np.float64, words=np.int64)
-# One of auto's learned weights. It is 1 + `excess`, so that zeros are a fresh start.
+# One of auto's learned weights. `excess` is over its first value, so zeros are a fresh start.
 WEIGHT = record(excess=np.float64, squares=np.float64, gradient=np.float64)
 SLOW, PLAIN, RECENT, SCORES = range(4)
 BANDS = 6
-PRIOR_WEIGHT, BAND_WEIGHTS = SCORES, SCORES + 1  # before them, one for each score
-SHARED_WEIGHTS = BAND_WEIGHTS + MOMENTS * BANDS * SCORES
+# The shared weights: four single ones, then a set for text and a set for all else. A set has one
+# weight for each score, and then as many for each band.
+PRIOR_WEIGHT, LABEL_NOISE, SHARPNESS, SHARPNESS_SLOPE, TEXT_WEIGHTS = range(5)
+OTHER_WEIGHTS = TEXT_WEIGHTS + (1 + BANDS) * SCORES
+SHARED_WEIGHTS = OTHER_WEIGHTS + (1 + BANDS) * SCORES
 FIELD_WEIGHTS = CHANNELS * SCORES
 
 # What counts towards --max-memory. The index is at most half full.
@@ -115,14 +119,16 @@ class Tables(Bundle):
         if needed > len(old):
             # Pages that are never touched take no memory, so growing boldly costs only addresses.
             factor = 4 if needed * old.itemsize < 2**24 else 2
-            new = allocate(factor * needed, old.dtype)
+            new = allocate(
+                factor * needed, old.dtype, zeroed=name not in ("rows", "cells", "names")
+            )
             as_bytes(new[:used])[:] = as_bytes(old[:used])
             setattr(self, name, new)
 
 
-def allocate(count: int, dtype: np.dtype[np.generic]) -> Array:
-    """Zeros that start on a cache line."""
-    raw = np.zeros(count * dtype.itemsize + _CACHE_LINE, np.uint8)
+def allocate(count: int, dtype: np.dtype[np.generic], zeroed: bool = True) -> Array:
+    """An array that starts on a cache line."""
+    raw = (np.zeros if zeroed else np.empty)(count * dtype.itemsize + _CACHE_LINE, np.uint8)
     start = -raw.ctypes.data % _CACHE_LINE
     return raw[start : start + count * dtype.itemsize].view(dtype)
 

@@ -3,57 +3,47 @@
 import math
 from typing import Any
 
-import numpy as np
-
 from stream_nb.bundle import Array
 from stream_nb.features.found import MOMENTS
 from stream_nb.jit import inline, part, whole
-from stream_nb.model import auto, mixer
+from stream_nb.model import auto, calibration, mixer
 from stream_nb.model.rows import add_cell, span
+from stream_nb.model.tables import LABEL_NOISE
 from stream_nb.model.tuning import RIVALS
 from stream_nb.model.work import Work
 
-
-@part
-def softmax(work: Work, scores: Array, sharpness: float, out: Array) -> None:
-    """Probabilities from logs of the joint. A class with no lesson gets 0."""
-    classes, count = work.tables.classes, work.tables.class_count
-    top, total = -math.inf, 0.0
-    for label in range(count):
-        if classes[label].weight > 0:
-            top = max(top, scores[label])
-    for label in range(count):
-        out[label] = 0.0
-        if classes[label].weight > 0:
-            out[label] = math.exp(sharpness * (scores[label] - top)) if scores[label] < top else 1.0
-            total += out[label]
-    for label in range(count if total > 0 else 0):
-        out[label] /= total
+# A class this far behind the strongest rival, in logs, is left out of a lesson's probabilities.
+_NEGLIGIBLE = -7.0
+# A row's recent scores stay as they are, and new lessons are scaled up instead, down to this.
+_LEAST_LEFT = 0.1
 
 
 @part
-def plan_lesson(work: Work, label: int, weight: float) -> None:
-    """From the event just scored, adapt the weights and fill in `work.shares`."""
+def plan_lesson(work: Work, label: int, weight: float, surprise: float) -> float:
+    """From the event just scored, fill in `work.shares`. Give what the mixer scales them by."""
     tables, tuning = work.tables, work.tuning
-    total = 0.0
+    total, classes = 0.0, 0
     for other in range(tables.class_count):
-        total += tables.classes[other].weight
-    share_of_label = (tables.classes[label].weight + 0.5) / (total + 1)
-    if _is_sorted_run(work, label, share_of_label) or tables.classes[label].weight == 0:
-        return
-    right = work.probabilities[label]
-    if 1 - right > tuning.least_error:
-        mixer.adapt(work, label, min(weight, 1.0))
-    slow = work.slow_scores
-    softmax(work, slow, tuning.slow_sharpness, slow)
-    belief = right / (right + tuning.doubt * share_of_label + 1e-30)
-    slow_lesson, recent_lesson = (1 - slow[label]) * belief, 1 - right
-    if slow_lesson >= tuning.least_lesson and tuning.slow_weight:
-        _share_out(work, slow, label, weight * slow_lesson, 0.0)
-    if recent_lesson >= tuning.least_lesson and tuning.recent_weight:
-        _share_out(work, work.probabilities, label, 0.0, weight * recent_lesson)
-    for index in range(work.share_count):
-        work.places[work.shares[index].label] = 0
+        total, classes = (
+            total + tables.classes[other].weight,
+            classes + (tables.classes[other].weight > 0),
+        )
+    prior = (tables.classes[label].weight + 0.5) / (total + 1)
+    if _is_sorted_run(work, label, prior) or tables.classes[label].weight == 0 or classes < 2:
+        return 0.0
+    calibration.calibrate(work, label, surprise)
+    right = _find_rivals(work, work.scores, 1.0, label)
+    trust = _trust(work, right, classes) / max(weight, 1.0)
+    if 1 - right >= tuning.least_lesson:
+        _share_out(work, label, 0.0, weight * (1 - right))
+        mixer.begin(work, trust)
+    else:
+        trust = 0.0
+    belief = right / (right + tuning.doubt * prior + 1e-30)
+    lesson = belief * (1 - _find_rivals(work, work.slow_scores, tuning.slow_sharpness, label))
+    if lesson >= tuning.least_lesson:
+        _share_out(work, label, weight * lesson, 0.0)
+    return trust
 
 
 @inline
@@ -66,81 +56,128 @@ def _is_sorted_run(work: Work, label: int, chance: float) -> bool:
     return bool(tables.run_chance < work.tuning.least_run_chance)
 
 
+@inline
+def _trust(work: Work, right: float, classes: int) -> float:
+    """How likely the label is to be right, if the estimated share of labels is random."""
+    tuning, estimate = work.tuning, work.tables.weights[LABEL_NOISE]
+    noise = tuning.least_noise + estimate.excess
+    used = min(noise, tuning.most_noise)
+    trust = (1 - used) * right / ((1 - used) * right + used / classes + 1e-30)
+    estimate.excess = max(estimate.excess + tuning.noise_rate * (1 - trust - noise), 0.0)
+    return float(max(trust, tuning.least_trust))
+
+
 @part
-def _share_out(work: Work, probabilities: Array, label: int, slow: float, recent: float) -> None:
-    """Give a lesson to the label, and against its likeliest rivals by their probabilities."""
-    _add_share(work, label, slow, recent)
+def _find_rivals(work: Work, scores: Array, sharpness: float, label: int) -> float:
+    """The label's probability by `scores`. Its likeliest rivals go in `work.rivals`, in order."""
+    classes, rivals, top = work.tables.classes, work.rivals, -math.inf
+    for other in range(work.tables.class_count):
+        if classes[other].weight > 0 and other != label:
+            top = max(top, scores[other])
+    total, count = 0.0, 0
+    for other in range(work.tables.class_count):
+        behind = sharpness * (scores[other] - top)
+        if behind > _NEGLIGIBLE and classes[other].weight > 0 and other != label:
+            odds = math.exp(behind) if behind < 0 else 1.0
+            total += odds
+            if odds >= work.tuning.least_rival:
+                count = _rank(rivals, count, other, odds)
+    work.rival_count = count
+    return 1 / (1 + total * math.exp(min(sharpness * (top - scores[label]), 700.0)))
+
+
+@inline
+def _rank(rivals: Array, count: int, label: int, odds: float) -> int:
+    place = count
+    while place > 0 and rivals[place - 1].odds < odds:
+        if place < RIVALS:
+            rivals[place] = rivals[place - 1]
+        place -= 1
+    if place < RIVALS:
+        rivals[place].label, rivals[place].odds = label, odds
+    return min(count + 1, RIVALS)
+
+
+@part
+def _share_out(work: Work, label: int, slow: float, recent: float) -> None:
+    """Give a lesson to the label, and against `work.rivals` in proportion to their odds."""
     rivals, total = work.rivals, 0.0
-    probabilities[label] = 0.0
-    for place in range(RIVALS):
-        best = label
-        for other in range(work.tables.class_count):
-            best = other if probabilities[other] > probabilities[best] else best
-        rivals[place].label, rivals[place].probability = best, probabilities[best]
-        total += probabilities[best]
-        probabilities[best] = 0.0
-    for place in range(RIVALS):
-        if rivals[place].probability > 0:
-            part_of_it = rivals[place].probability / total
-            _add_share(work, whole(rivals[place].label), -slow * part_of_it, -recent * part_of_it)
+    for place in range(work.rival_count):
+        total += rivals[place].odds
+    _add_share(work, label, slow, recent)
+    for place in range(work.rival_count):
+        against = -rivals[place].odds / total
+        _add_share(work, rivals[place].label, against * slow, against * recent)
 
 
-@part
+@inline
 def _add_share(work: Work, label: int, slow: float, recent: float) -> None:
-    if work.places[label] == 0:
-        share = work.shares[work.share_count]
-        share.label, share.slow, share.recent = label, 0.0, 0.0
-        work.places[label] = work.share_count = work.share_count + 1
-    share = work.shares[work.places[label] - 1]
+    place = 0
+    while place < work.share_count and work.shares[place].label != label:
+        place += 1
+    share = work.shares[place]
+    if place == work.share_count:
+        share.label, share.slow, share.recent, work.share_count = label, 0.0, 0.0, place + 1
     share.slow += slow
     share.recent += recent
 
 
 @part
-def teach(work: Work, sign: float, since: int) -> None:
-    """Add `work.shares` to each feature's row or, with a sign of −1, take what is left of them."""
-    tables, features, shares, places = work.tables, work.found.features, work.shares, work.places
-    cells, count = tables.cells, work.share_count
-    for index in range(count):
-        places[shares[index].label] = index + 1
+def teach(work: Work, sign: float, since: int, trust: float) -> None:
+    """Add `work.shares` to each feature's row or, with a sign of −1, take what is left of them.
+
+    Unless `trust` is 0, the mixer learns from the same cells on the way.
+    """
+    tables, features, shares = work.tables, work.found.features, work.shares
+    cells, positions, count = tables.cells, work.positions, work.share_count
     for index in range(work.found.count):
         if features[index].row < 0 or features[index].kind == MOMENTS:
             continue
         row = tables.rows[features[index].row]
-        left, fade, missing = auto.decay(work, row, since), 1.0, (1 << count) - 1
-        if shares[0].recent != 0:
-            fade, row.stamp = auto.decay(work, row, row.stamp), tables.clock
-            row.recent = max(row.recent * fade + sign * left * shares[0].recent, 0.0)
+        faded, amount = _ready_recent(work, row, sign, since) if shares[0].recent else (1.0, 0.0)
+        first = whole(row.start)
+        for position in span(row):  # unlike a search, this has no branch to mispredict
+            positions[cells[position].label] = position - first
+        slow = plain = recent = 0.0
+        for place in range(count):
+            share = shares[place]
+            position = whole(row.start) + whole(positions[share.label])
+            if positions[share.label] >= row.length or cells[position].label != share.label:
+                if sign < 0:
+                    continue
+                position = add_cell(tables, row, whole(share.label), count)
+            cell, error = cells[position], float(share.recent)
+            slow, plain = slow + error * cell.slow, plain + error * cell.plain
+            recent += error * cell.recent
+            cell.recent += amount * error
+            if share.slow:
+                _teach_slow(work, cell, sign, float(share.slow))
+        if trust and work.terms[index].field:
+            mixer.note_gradient(work, work.terms[index], slow, plain, recent * faded)
+    if trust:
+        mixer.finish(work, trust)
+
+
+@inline
+def _ready_recent(work: Work, row: Any, sign: float, since: int) -> tuple[float, float]:
+    """Note a recent lesson in the row. Gives what its cells were divided by, and its scale.
+
+    Recent scores are stored as of the row's stamp, so decay seldom has to touch every cell.
+    """
+    left, faded = auto.decay(work, row, row.stamp), 1.0
+    if left < _LEAST_LEFT:
+        cells = work.tables.cells
         for position in span(row):
-            cell = cells[position]
-            cell.recent *= fade
-            place = whole(places[cell.label]) - 1
-            if place >= 0:
-                _teach_cell(work, cell, shares[place], sign, left)
-                missing &= ~(1 << place)
-        for place in range(count if missing and sign > 0 else 0):
-            if missing >> place & 1:
-                position = add_cell(tables, row, whole(shares[place].label), count)
-                _teach_cell(work, cells[position], shares[place], sign, left)
-    for index in range(count):
-        places[shares[index].label] = 0
+            cells[position].recent *= left
+        row.recent, row.stamp = row.recent * left, work.tables.clock
+        left, faded = 1.0, 1 / left if left else 0.0
+    amount = (1.0 if sign > 0 else -auto.decay(work, row, since)) / left
+    row.recent = max(row.recent + amount * work.shares[0].recent, 0.0)
+    return faded, amount
 
 
 @inline
-def _teach_cell(work: Work, cell: Any, share: Any, sign: float, left: float) -> None:
-    slow = np.float64(share.slow)
-    cell.recent += sign * left * np.float64(share.recent)
-    cell.pro = max(cell.pro + sign * max(slow, 0.0), 0.0)
-    cell.con = max(cell.con + sign * max(-slow, 0.0), 0.0)
-    cell.slow = slow_score(cell.pro, cell.con, work.tuning.slow_alpha)
-
-
-@inline
-def slow_score(pro: Any, con: Any, alpha: float) -> Any:
-    """A sign test's z. Unlike a log ratio, it keeps growing with a lead that keeps being useful."""
-    return (pro - con) / np.sqrt(alpha * (pro + con + alpha))
-
-
-@inline
-def plain_score(count: Any, alpha: float) -> Any:
-    return np.log(1 + count / alpha)
+def _teach_slow(work: Work, cell: Any, sign: float, share: float) -> None:
+    pro = cell.pro = max(cell.pro + sign * max(share, 0.0), 0.0)
+    con = cell.con = max(cell.con + sign * max(-share, 0.0), 0.0)
+    cell.slow = auto.slow_score(pro, con, work.tuning.slow_alpha)

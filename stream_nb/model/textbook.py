@@ -31,11 +31,12 @@ def occurrences(work: Work, feature: Any) -> float:
 @inline
 def touch(work: Work, field: int, mass: float) -> None:
     """Add to a field's occurrences in the event at hand. Whoever reads them clears them."""
-    entry = work.tables.fields[field]
-    if entry.mass == 0 and mass > 0:
-        work.touched[work.touched_count] = field
-        work.touched_count += 1
-    entry.mass += mass
+    if mass > 0:
+        entry = work.tables.fields[field]
+        if entry.mass == 0:
+            work.touched[work.touched_count] = field
+            work.touched_count += 1
+        entry.mass += mass
 
 
 @part
@@ -78,6 +79,7 @@ def add_base(work: Work) -> None:
 def add_evidence(work: Work, first: int, end: int) -> None:
     """Add the log likelihoods of the known features from `first` to `end`."""
     tables, features = work.tables, work.found.features
+    field, mass = 0, 0.0  # summed here, as neighbours are mostly of one field
     for index in range(first, end):
         feature = features[index]
         if feature.row < 0:
@@ -89,13 +91,17 @@ def add_evidence(work: Work, first: int, end: int) -> None:
         times = occurrences(work, feature)
         if times == 0:
             continue
-        touch(work, whole(row.field), times)
+        if row.field != field:
+            touch(work, field, mass)
+            field, mass = whole(row.field), 0.0
+        mass += times
         if feature.kind == WORD and work.model == COMPLEMENT:
             _add_complement(work, row, times, work.alpha, -1.0)
         else:
             _add_counts(work, row, times)
             if feature.kind == WORD and work.model == BERNOULLI:
                 _remove_absence(work, row)
+    touch(work, field, mass)
     for index in range(work.touched_count):
         _add_denominator(work, tables.fields[work.touched[index]])
     work.touched_count = 0

@@ -29,6 +29,16 @@ GROUP = record(
     offset_error=np.float64,
 )
 MOST_GROUPS = 8
+# How `auto` weighed one feature, kept for the gradient: its load on each score, and the places of
+# the weights behind them. `field` is 0 for a feature that had no part.
+TERM = record(
+    slow=np.float32,
+    plain=np.float32,
+    recent=np.float32,
+    field=np.int32,
+    band=np.int16,
+    group=np.int16,
+)
 
 
 class Work(Bundle):
@@ -46,6 +56,10 @@ class Work(Bundle):
             groups=np.zeros(MOST_GROUPS, GROUP),
             group_count=0,
             known=0,  # features of the event at hand that have a row
+            known_cells=0,
+            terms=np.zeros(0, TERM),
+            number_scale=1.0,
+            sharpness=1.0,  # what `scores` are multiplied by for the answer
             touched=np.zeros(FIELD_NUMBERS, np.int32),  # its fields that have a `mass`
             touched_count=0,
             needed_rows=0,  # the most that its lesson may add
@@ -54,9 +68,15 @@ class Work(Bundle):
             needed_fields=0,
             shares=np.zeros(MOST_SHARES, SHARE),
             share_count=0,
-            rivals=np.zeros(RIVALS, record(label=np.int64, probability=np.float64)),
+            rival_count=0,
+            rivals=np.zeros(RIVALS, record(label=np.int64, odds=np.float64)),
             **_per_class(0),
         )
+        self.fit_features()
+
+    def fit_features(self) -> None:
+        if self.model == AUTO and len(self.terms) != len(self.found.features):
+            self.terms: Array = np.zeros(len(self.found.features), TERM)
 
     def fit_classes(self) -> None:
         if self.tables.class_count > len(self.scores):
@@ -78,8 +98,7 @@ def _per_class(count: int) -> dict[str, Array]:
         "offsets": np.zeros(MOST_GROUPS * count),  # auto: the plain score's denominators
         "densities": np.zeros(count),  # of one number
         "trends": np.zeros(count),  # auto: of one number
-        "errors": np.zeros(count),  # auto: label minus probability
-        "places": np.zeros(count, np.int32),  # auto: 1 + the class's place in `shares`
+        "positions": np.zeros(count, np.uint32),  # auto: of the class's cell in the row at hand
     }
 
 
@@ -108,6 +127,7 @@ class Batch(Bundle):
             labels=labels,
             weights=weights,
             checked=1,  # else the loop checks each event before it reads it
+            surprises=np.zeros(0),  # see `Model.step`
             clock=0,  # of the lesson to take back
             probabilities=np.zeros(0),  # events × classes
             shares=np.zeros(0, SHARE),  # events × MOST_SHARES

@@ -8,21 +8,6 @@ from contextlib import contextmanager
 
 COMMAND = [sys.executable, "-m", "stream_nb"]
 
-# The same program with small, slow batches and frequent commits, so that a kill can fall anywhere.
-_PLODDING = """
-import time
-from stream_nb import runner
-from stream_nb.cli import main
-from stream_nb.pipeline import service
-from stream_nb.streams.feed import Feed
-
-poll = Feed.poll
-Feed.poll = lambda *arguments: time.sleep(0.002) or poll(*arguments)
-service.BATCH_RECORDS, runner.COMMIT_SECONDS, runner.COMMIT_SHARE = 8, 0.02, 1
-main()
-"""
-PLODDING = [sys.executable, "-c", _PLODDING]
-
 
 def stream_nb(*arguments, status=0, **settings):
     done = subprocess.run(
@@ -38,9 +23,9 @@ def stats(*arguments, **settings):
 
 
 @contextmanager
-def running(*arguments, command=COMMAND, **settings):
+def running(*arguments, **settings):
     """A process that is killed on leaving."""
-    with subprocess.Popen([*command, *map(str, arguments)], **settings) as process:
+    with subprocess.Popen([*COMMAND, *map(str, arguments)], **settings) as process:
         try:
             yield process
         finally:

@@ -1,6 +1,7 @@
 """The `stream-nb` command. Commands import the rest late, so that `--help` is quick."""
 
 import gc
+import io
 import os
 import sys
 
@@ -49,6 +50,8 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # A batch makes thousands of objects and no cycles, so the default of 700 collects in vain.
     gc.set_threshold(100_000)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="stream-nb")
     except StreamNBError as error:

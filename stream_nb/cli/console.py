@@ -76,7 +76,7 @@ def progress(job: Job) -> Iterator[None]:
 
 def _progress_line(job: Job) -> str:
     live = job.live()
-    parts = [f"{job.records:,} records", f"{live['events_per_second']:,.0f} events/s"]
+    parts = [f"{job.events:,} events", f"{live['events_per_second']:,.0f} events/s"]
     if live.get("accuracy") is not None:
         parts.append(f"accuracy {live['accuracy']:.2%}")
     if live["lag"] is not None:

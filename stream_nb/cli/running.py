@@ -31,11 +31,11 @@ def run_learner(learner: Service, listen: str | None, as_json: bool) -> None:
 
 
 def say_done(job: Job, verb: str) -> None:
-    if job.records and job.rejected == job.records:
+    if job.rejected and not job.events:
         raise StreamNBError("Every record was rejected, for the causes given above.")
     log.info(
-        "%s %s records, and rejected %s.",
+        "%s %s events, and rejected %s.",
         verb,
-        f"{job.records - job.rejected:,}",
+        f"{job.events:,}",
         f"{job.rejected:,}",
     )

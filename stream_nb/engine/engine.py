@@ -20,6 +20,7 @@ from stream_nb.engine.waiting import WaitingRoom
 
 @dataclass(slots=True)
 class Outcome:
+    events: int
     word: Callable[[], tuple[list[dict[str, Any]], Batch]]
     """Gives the predictions and the events that they answer. With no output, it isn't called."""
     rejects: list[dict[str, Any]]
@@ -34,7 +35,7 @@ def answer(batch: Batch, answerer: Answerer, rules: Rules, late_labels: bool) ->
     if records.late:
         answers = answers.pick(~np.array(records.late))
     word = partial(answerer.word, records, answers, answerer.audited(records))
-    return Outcome(word, records.rejects)
+    return Outcome(len(answers.predicted), word, records.rejects)
 
 
 def problems(batch: Batch, knowledge: Knowledge) -> list[dict[str, Any]]:
@@ -83,7 +84,8 @@ class Engine:
             answers = self._join.run(records, audited, known_classes)
         else:
             answers = self._step_events(records, audited)
-        return Outcome(partial(answerer.word, records, answers, audited), records.rejects)
+        word = partial(answerer.word, records, answers, audited)
+        return Outcome(len(answers.predicted), word, records.rejects)
 
     def finish(self) -> None:
         """End a replay: deliver the labels that `delay` still holds back."""

@@ -37,7 +37,7 @@ def class_name(label: Hashable) -> str:
 
 def fold(name: str) -> str:
     """What two spellings of one label have in common."""
-    return unicodedata.normalize("NFC", name.strip()).casefold()
+    return unicodedata.normalize("NFKC", name).strip().casefold()
 
 
 class Classes:

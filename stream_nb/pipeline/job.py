@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Mapping
 from typing import Any
 
+from stream_nb.engine.engine import Outcome
 from stream_nb.pipeline.options import Options
 from stream_nb.pipeline.places import keep_apart
 from stream_nb.streams.feed import Feed
@@ -30,7 +31,7 @@ class Job(ABC):
         self.writes_to_stdout = "-" in outputs.values()
         self.stopping = threading.Event()
         self.feed: Feed | None = None
-        self.records = 0
+        self.events = 0
         self.rejected = 0
         self._samples = deque([(time.monotonic(), 0)], maxlen=64)
 
@@ -51,13 +52,18 @@ class Job(ABC):
 
     def live(self) -> dict[str, Any]:
         """How this process is doing. It takes no lock, so it is always quick."""
-        now, records, samples = time.monotonic(), self.records, list(self._samples)
-        self._samples.append((now, records))
+        now, events, samples = time.monotonic(), self.events, list(self._samples)
+        self._samples.append((now, events))
         then, before = ([s for s in samples if s[0] <= now - _RATE_SECONDS] or samples[:1])[-1]
         return {
-            "events_per_second": (records - before) / (now - then) if now > then else 0.0,
+            "events_per_second": (events - before) / (now - then) if now > then else 0.0,
             "lag": feed.lag if (feed := self.feed) else None,
         }
+
+    def count(self, outcome: Outcome) -> Outcome:
+        self.events += outcome.events
+        self.rejected += len(outcome.rejects)
+        return outcome
 
     @abstractmethod
     def _run(self) -> None: ...

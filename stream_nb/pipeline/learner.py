@@ -144,7 +144,7 @@ class Pipeline(Service):
                 if self.serves and not self.options.until_end:
                     runner.run(feed, term, outputs, self.stopping, past_the_end=True)
                 runner.commit(feed, term, outputs)
-                term.back_up(ending=True)
+                term.end()
 
     def _term(self, knowledge: Knowledge, spool: Spool) -> Term:
         timed = on_kafka(self._source)

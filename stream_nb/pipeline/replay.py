@@ -59,7 +59,9 @@ class Replay(Pipeline):
 
     def _check(self, knowledge: Knowledge, survey: Survey, is_new: bool) -> None:
         if not knowledge.ledger.events:
-            raise StreamNBError("The source holds no events. Check that it is the right one.")
+            raise StreamNBError(
+                f"The source holds no events with features. Fields: {survey.describe()}."
+            )
         if misspelt := survey.misspelt():
             raise StreamNBError(" ".join(misspelt))
         if not knowledge.evaluation.labelled and not knowledge.ledger.matched:

@@ -52,9 +52,7 @@ class Sender(Job):
             ids = (event.get(self._blank.rules.id) for event in good.values)
             texts = (None if id is None else as_text(id) for id in ids)
             good = replace(good, keys=[text.encode() if text else None for text in texts])
-        self.records += len(batch)
-        self.rejected += len(rejects)
-        return Outcome(lambda: (good.values, good), rejects)
+        return self.count(Outcome(len(good), lambda: (good.values, good), rejects))
 
     def commit(self, sources: dict[str, Position], sinks: dict[str, Position]) -> bool:
         return False  # A copy keeps no position.

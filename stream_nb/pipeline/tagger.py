@@ -76,10 +76,7 @@ class Tagger(Service):
         return False
 
     def step(self, batch: Batch) -> Outcome:
-        outcome = self.answer(batch)
-        self.records += len(batch)
-        self.rejected += len(outcome.rejects)
-        return outcome
+        return self.count(self.answer(batch))
 
     def commit(self, sources: dict[str, Position], sinks: dict[str, Position]) -> bool:
         return True  # The consumer group's offsets are all that a tagger keeps.

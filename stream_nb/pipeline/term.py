@@ -52,7 +52,7 @@ class Term:
         self._backups = backups
         self._failures: list[dict[str, Any]] | None = [] if probation else None
         self._waiting: list[tuple[Future[dict[str, int]], dict[str, int]]] = []
-        self._changed = False
+        self._changed = self._stepped = False
         self._next_one_class_note = 0.0
 
     def keep_up(self) -> bool:
@@ -93,6 +93,7 @@ class Term:
         with self._replica.lock:
             self._engine.finish()
         self.survey.conclude()
+        self._note_one_class()
 
     def _refuse_if_all_failed(self) -> None:
         if self._failures:
@@ -113,31 +114,37 @@ class Term:
         saved = self._knowledge.ledger.sources
         if self._changed or any(saved.get(name) != at for name, at in sources.items()):
             self._write(sources, sinks, whole=False)
-            self._note_one_class()
+            if self._replica.state:  # A replay of a sorted file has more classes to come.
+                self._note_one_class()
         while self._waiting:
             future, counts = self._waiting.pop()
             future.set_result(counts | {"model": self._knowledge.model.lessons})
-        if (state := self._replica.state) and state.wants_snapshot:
-            state.snapshot(self._knowledge.snapshot())
-        self.back_up(ending=False)
+        self._tidy(ending=False)
         return True
 
-    def back_up(self, ending: bool) -> None:
-        if self._backups:
-            self._backups.save_if_due(self._knowledge, ending)
+    def end(self) -> None:
+        """Call it after the last commit."""
+        if self._failures is None:
+            self._tidy(ending=True)
 
     def close(self) -> None:
         """Fail the requests that were never committed."""
         while self._waiting:
             self._waiting.pop()[0].set_exception(stopped_learning())
 
+    def _tidy(self, ending: bool) -> None:
+        state = self._replica.state
+        # Commits hold the events that were learned. A state at rest should hold only counts.
+        if state and (state.wants_snapshot or (ending and self._stepped)):
+            state.snapshot(self._knowledge.snapshot())
+        if self._backups:
+            self._backups.save_if_due(self._knowledge, ending)
+
     def _step(self, batch: Batch) -> Outcome:
         with self._replica.lock:
             outcome = self._engine.step(batch, now_ms())
-        self._service.records += len(batch)
-        self._service.rejected += len(outcome.rejects)
-        self._changed = True
-        return outcome
+        self._changed = self._stepped = True
+        return self._service.count(outcome)
 
     def _write(self, sources: dict[str, Position], sinks: dict[str, Position], whole: bool) -> None:
         knowledge, state = self._knowledge, self._replica.state

@@ -9,7 +9,7 @@ from subprocess import PIPE
 
 import pytest
 
-from tests.commands import COMMAND, mail, running, stats, write_lines
+from tests.commands import COMMAND, mail, running, stats, stream_nb, write_lines
 
 
 def test_a_state_is_inspected_explained_exported_and_used_to_tag(cli):
@@ -83,7 +83,7 @@ def test_a_terminal_shows_live_progress(tmp_path):
         while b"events/s, accuracy" not in shown:
             shown += os.read(screen, 4096)
     os.close(screen)
-    assert b"\r\x1b[K50 records" in shown
+    assert b"\r\x1b[K50 events" in shown
 
 
 def test_a_closed_pipe_is_quiet(tmp_path):
@@ -96,6 +96,12 @@ def test_a_closed_pipe_is_quiet(tmp_path):
         said = process.stderr.read()
     assert "Error" not in said
     assert "Broken" not in said
+
+
+def test_a_summary_prints_where_only_ascii_can(tmp_path):
+    source = write_lines(tmp_path / "in.jsonl", [{"text": "a", "label": "café"}])
+    done = stream_nb("evaluate", source, env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert r"caf\xe9" in done.stdout
 
 
 def test_help_imports_nothing_heavy():

@@ -33,7 +33,7 @@ def test_a_nested_label_and_id_are_found_and_kept(engine):
 
 
 def test_labels_compare_as_text_and_ignore_case_and_space(engine):
-    labels = ["Spam", " spam ", "SPAM", 1, "1", 1.0, True, "true", "", "  ", None]
+    labels = ["Spam", " spam ", "ＳＰＡＭ", 1, "1", 1.0, True, "true", "", "  ", None]
     run = engine().feed(*({"text": "a", "label": label} for label in labels))
     assert run.stats["class_counts"] == {"Spam": 3, "1": 3, "true": 2}
     assert (run.stats["events"], run.stats["labelled"]) == (11, 8)

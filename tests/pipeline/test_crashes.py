@@ -1,28 +1,31 @@
 """SIGKILL at random moments changes no count and loses no prediction."""
 
 import random
+import re
+import signal
+import subprocess
+import sys
 import time
 from collections import Counter
-from subprocess import PIPE
 
 import pytest
 
-from tests.commands import PLODDING, mail, running, stats, write_lines
+from tests.commands import mail, stats, write_lines
 
-KILLS = [6, pytest.param(20, marks=pytest.mark.soak)]
-PER_KILL = 900
+KILLS = [5, pytest.param(20, marks=pytest.mark.soak)]
+PER_KILL = 600
 
 
 def kill_repeatedly(arguments, kills):
     """Kill a run `kills` times while it works, let one finish, and give its figures."""
-    chance, resumed_from = random.Random(kills), []
+    chance, resumed_from = random.Random(kills), set()
     for _ in range(kills):
-        with running(*arguments, command=PLODDING, stderr=PIPE, text=True) as process:
-            line = next(line for line in process.stderr if "Learning, with" in line)
-            resumed_from.append(int(line.split("with ")[1].split()[0].replace(",", "")))
-            time.sleep(chance.uniform(0, 0.2) + 0.8 * (chance.random() < 0.5))
-            assert process.poll() is None, "the run ended before it could be killed"
-    assert len(set(resumed_from)) > 1, "no kill came after a commit"
+        fuse = [chance.randrange(1, PER_KILL), chance.uniform(0, 0.005)]
+        command = [sys.executable, "-m", "tests.pipeline.doomed", *map(str, fuse + arguments)]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+        assert done.returncode == -signal.SIGKILL, done.stderr
+        resumed_from.add(re.search("Learning, with (.*) events", done.stderr)[1])
+    assert len(resumed_from) > kills / 2, "too few kills came after a commit"
     return stats(*arguments)
 
 
@@ -59,7 +62,7 @@ def test_from_a_file_the_output_is_byte_for_byte_that_of_an_unbroken_run(tmp_pat
 def test_from_backlogged_topics_every_event_and_label_counts_once(
     tmp_path, new_topic, client, kills
 ):
-    events, labels = with_late_labels(2 * kills * PER_KILL)
+    events, labels = with_late_labels(kills * PER_KILL)
     source, reports = (new_topic(3, {"retention.ms": "-1"}) for _ in range(2))
     output = new_topic(None)
     # A month of traffic, so reading one topic or partition ahead of the rest would outrun the wait.

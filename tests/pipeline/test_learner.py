@@ -1,12 +1,14 @@
 import logging
 import threading
 from collections import Counter
+from contextlib import closing
 
 import pytest
 
 from stream_nb import Pipeline, StreamNBError, Tagger, evaluate
 from stream_nb.pipeline.options import Options
 from stream_nb.pipeline.replica import read_model
+from stream_nb.state import open_state
 from tests.broker.topic import eventually
 from tests.commands import mail, read_lines, write_lines
 
@@ -124,6 +126,14 @@ def test_content_is_erased_from_the_state_when_its_wait_ends(tmp_path, state):
     assert not holds_it()
 
 
+def test_a_state_at_rest_holds_no_learned_event_whole(state):
+    Pipeline([{"text": "one two three", "label": "a"}], state=state).run()
+    with closing(open_state(str(state), Options().kafka(), create=False)) as opened:
+        (entry,) = opened.read()
+    assert b"three" in entry.payload
+    assert b"one two three" not in entry.payload
+
+
 def test_route_chooses_among_named_outputs(tmp_path, events, state):
     outputs = {name: tmp_path / f"{name}.jsonl" for name in ("spam", "ham")}
     Pipeline(events, state=state, output=outputs, route=lambda answer: answer["prediction"]).run()
@@ -166,7 +176,7 @@ def test_a_second_learner_on_a_folder_is_refused_while_a_tagger_follows(events, 
     threads = [threading.Thread(target=service.run) for service in (first, tagger)]
     threads[0].start()
     try:
-        eventually(lambda: first.records == 300)
+        eventually(lambda: first.events == 300)
         threads[1].start()
         with pytest.raises(StreamNBError, match="learn"):
             Pipeline(events, state=state).run()

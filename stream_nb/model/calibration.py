@@ -1,0 +1,52 @@
+"""Making the probabilities of `auto` mean what they say.
+
+The scores are multiplied by a *sharpness* that depends on the winner's lead. That never changes
+the winner, and scales every feature's part alike, so an explanation still adds up.
+"""
+
+import math
+
+from stream_nb.jit import inline, part
+from stream_nb.model.arithmetic import quick_log
+from stream_nb.model.tables import SHARPNESS, SHARPNESS_SLOPE
+from stream_nb.model.work import Work
+
+# The slope turns about a usual lead, so that it and the level can be learned apart.
+_USUAL_LOG_LEAD = 1.2
+_LEAN_PER_LOG_ODDS, _USUAL_LEAN = 0.3, 0.4
+_LARGEST_LEAD, _MOST_CONFIDENCE = 1e3, 0.9999
+_LEVELS = (-3.0, 1.0)
+_LARGEST_SLOPE = 0.9  # from 1, a larger lead would no longer make it surer
+
+
+@inline
+def sharpness(work: Work, lead: float) -> float:
+    weights = work.tables.weights
+    slope = work.tuning.first_slope + weights[SHARPNESS_SLOPE].excess
+    log_lead = quick_log(1 + (lead if lead < _LARGEST_LEAD else _LARGEST_LEAD))
+    return math.exp(weights[SHARPNESS].excess - slope * (log_lead - _USUAL_LOG_LEAD))
+
+
+@part
+def calibrate(work: Work, label: int, surprise: float) -> None:
+    """Sharpen after an answer that was better than it claimed, and soften after a worse one."""
+    if math.isnan(surprise):
+        confidence = 0.0
+        for other in range(work.tables.class_count):
+            confidence = max(confidence, work.probabilities[other])
+        surprise = (1.0 if work.probabilities[label] == confidence else 0.0) - confidence
+    if surprise == 0:
+        return
+    confidence = 1 - surprise if surprise > 0 else -surprise
+    confidence = min(max(confidence, 1 - _MOST_CONFIDENCE), _MOST_CONFIDENCE)
+    tuning, level, slope = (
+        work.tuning,
+        work.tables.weights[SHARPNESS],
+        work.tables.weights[SHARPNESS_SLOPE],
+    )
+    level.squares = tuning.rate_memory * level.squares + surprise * surprise
+    step = surprise / math.sqrt(level.squares + 1)
+    level.excess = min(max(level.excess + tuning.sharpness_rate * step, _LEVELS[0]), _LEVELS[1])
+    lean = _LEAN_PER_LOG_ODDS * quick_log(confidence / (1 - confidence)) - _USUAL_LEAN
+    value = tuning.first_slope + slope.excess - tuning.slope_rate * step * lean
+    slope.excess = min(max(value, 0.0), _LARGEST_SLOPE) - tuning.first_slope

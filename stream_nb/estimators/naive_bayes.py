@@ -1,0 +1,81 @@
+"""The classifier for whole events."""
+
+import contextlib
+import itertools
+import operator
+from collections.abc import Iterable, Mapping
+
+import msgspec
+
+from stream_nb.errors import StreamNBError
+from stream_nb.estimators.base import Estimator, Event, Setting, settings_of
+from stream_nb.model import snapshot
+from stream_nb.model.settings import DEFAULT_MAX_MEMORY
+
+Fields = str | Iterable[str] | None
+
+ROLES_SECTION = "roles"
+
+
+class NaiveBayes(Estimator):
+    """Naive Bayes over whole events: text, categories and numbers together.
+
+    The parameters are the command line's options. `text`, `category`, `number` and `ignore` each
+    take one field or several. The fields that `label` and `id` name are never features, so an
+    event may be passed as it came; None makes them ordinary fields.
+
+    >>> model = NaiveBayes(model="textbook")
+    >>> model.learn_one({"text": "see you"}, "ham")
+    >>> model.learn_one({"text": "win win"}, "spam")
+    >>> {label: round(p, 2) for label, p in model.predict_proba_one({"text": "win"}).items()}
+    {'ham': 0.25, 'spam': 0.75}
+    """
+
+    model, alpha, max_memory = Setting(), Setting(), Setting()
+    text, category, number, ignore = Setting(), Setting(), Setting(), Setting()
+
+    def __init__(
+        self,
+        model: str = "auto",
+        alpha: float = 1.0,
+        text: Fields = None,
+        category: Fields = None,
+        number: Fields = None,
+        ignore: Fields = None,
+        max_memory: int | str = DEFAULT_MAX_MEMORY,
+        label: str | None = "label",
+        id: str | None = "id",
+    ) -> None:
+        kinds = {"text": text, "category": category, "number": number, "ignore": ignore}
+        settings = settings_of(model=model, alpha=alpha, max_memory=max_memory, **kinds)
+        for role, field in (("label", label), ("id", id)):
+            if field is not None and (kind := settings.kinds().get(field)):
+                raise StreamNBError(
+                    f"{kind} names {field!r}, but that field is the event's {role}, which is never"
+                    f" a feature. Pass {role}=None to make it one."
+                )
+        super().__init__(settings)
+        self.label, self.id = label, id
+
+    @property
+    def _mutable_attributes(self) -> set[str]:
+        return {"alpha", "max_memory"}
+
+    def _features(self, x: Event) -> Event:
+        # The model words the error for what is no mapping.
+        if (type(x) is dict or isinstance(x, Mapping)) and (self.label in x or self.id in x):
+            x = dict(x)
+            x.pop(self.label, None)
+            x.pop(self.id, None)
+        return x
+
+    def _features_many(self, events: list[Event]) -> list[Event]:
+        with contextlib.suppress(TypeError, ValueError):  # one of them is no mapping
+            for field in (self.label, self.id):
+                if any(map(operator.contains, events, itertools.repeat(field))):
+                    return super()._features_many(events)
+        return events
+
+    def _sections(self) -> dict[str, bytes]:
+        roles = {"format": snapshot.FORMAT, "label": self.label, "id": self.id}
+        return {ROLES_SECTION: msgspec.msgpack.encode(roles)}

@@ -9,6 +9,7 @@ import platform
 import sys
 import tempfile
 import time
+import traceback
 from importlib.metadata import version
 from pathlib import Path
 from pkgutil import resolve_name
@@ -40,18 +41,30 @@ def main(arguments: list[str] | None = None) -> None:
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"There is no part {min(unknown)!r}. Use: {', '.join(PARTS)}.")
 
+    # An installed package has its bytecode. Without it, every start would time Python's compiler.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     effort = {"runs": 1, "shrink": 20, "peer_seconds": 0.1} if options.quick else {}
     with tempfile.TemporaryDirectory(prefix="stream-nb-bench-") as folder:
         bench = Bench(Path(folder), **effort)
         print(preamble(bench), flush=True)
-        for name in options.parts or PARTS:
-            started = time.monotonic()
-            try:
-                for table in resolve_name(f"benchmarks.{PARTS[name]}")(bench):
-                    print(table, flush=True)
-            except BrokerUnavailableError as error:
-                print(f"The part `{name}` was skipped. {error}\n", flush=True)
-            print(f"[{name} took {time.monotonic() - started:.0f} s]", file=sys.stderr)
+        failed = [name for name in options.parts or PARTS if not run_part(name, bench)]
+    if failed:
+        sys.exit(f"These parts failed: {', '.join(failed)}.")
+
+
+def run_part(name: str, bench: Bench) -> bool:
+    """Print a part's tables. Its failure must not cost the figures of the parts after it."""
+    started = time.monotonic()
+    try:
+        for table in resolve_name(f"benchmarks.{PARTS[name]}")(bench):
+            print(table, flush=True)
+    except BrokerUnavailableError as error:
+        print(f"The part `{name}` was skipped. {error}\n", flush=True)
+    except Exception:
+        traceback.print_exc()
+        return False
+    print(f"[{name} took {time.monotonic() - started:.0f} s]", file=sys.stderr)
+    return True
 
 
 def preamble(bench: Bench) -> str:
@@ -66,7 +79,7 @@ def preamble(bench: Bench) -> str:
     return (
         f"{_processor()}, {os.cpu_count()} cores, {memory:.0f} GiB, {platform.system()}."
         f" Python {platform.python_version()}, {versions}, Vowpal Wabbit {wabbit}.\n\n"
-        f"{method} The compile cache is warm. Streams with names in `code` are public, and the"
+        f"{method} Compile caches are warm. Streams with names in `code` are public, and the"
         " others are generated.\n"
     )
 

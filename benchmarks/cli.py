@@ -41,22 +41,22 @@ def events_file(bench: Bench, kind: str, count: int) -> Path:
 @cache
 def large_model(bench: Bench) -> tuple[Path, int]:
     """A model file of over a million features in a full run, and how many it has."""
-    path, events = (
-        bench.new_path("model.snb"),
-        events_file(bench, "short text", bench.size(120_000)),
-    )
+    path = bench.new_path("model.snb")
+    events = events_file(bench, "short text", bench.size(250_000))
     done = stream_nb("evaluate", events, "--max-memory=2GB", "--save", path, "--json")
     return path, json.loads(done.stdout)["model"]["memory"]["features"]
 
 
 @cache
 def warm_up(bench: Bench) -> None:
-    """Fill the compile cache."""
-    stream_nb("evaluate", events_file(bench, "short text", 1000), "--delay=10")
+    """Fill the compile cache, with enough events for the tables to grow and then evict."""
+    events = events_file(bench, "short text", 30_000)
+    stream_nb("evaluate", events, "--delay=10", "--max-memory=10MB")
 
 
 def timed(bench: Bench, command: Callable[[], Finished]) -> Figure:
-    return Figure((done.seconds for done in bench.repeat(command, 5)), " s")
+    runs = bench.repeat(lambda: command() if (done := command()).compiled else done, 5)
+    return Figure((done.seconds for done in runs), " s")
 
 
 def start(bench: Bench) -> Iterator[str]:
@@ -68,7 +68,7 @@ def start(bench: Bench) -> Iterator[str]:
 
     usage, warm = timed(bench, lambda: stream_nb("--help")), timed(bench, tag)
     done = tag(os.environ | {"NUMBA_CACHE_DIR": str(bench.new_path("cache"))})
-    cold, announced = Figure([done.seconds], " s"), "compil" in done.stderr.lower()
+    cold, announced = Figure([done.seconds], " s"), done.compiled
     rows = [
         ["`--help`", usage, at_most(usage.median, 0.3, " s")],
         ["First predictions", warm, at_most(warm.median, 2, " s")],

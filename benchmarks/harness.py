@@ -87,7 +87,7 @@ def at_least(ratio: float, target: float) -> str:
 
 
 def at_most(value: float, limit: float, unit: str) -> str:
-    share = f"{number(value / limit)} of the limit of {limit:g}{unit}"
+    share = f"{value / limit:.0%} of the limit ({limit:g}{unit})"
     return f"{share}: {_verdict(value <= limit)}"
 
 
@@ -112,6 +112,10 @@ class Finished:
     seconds: float
     stdout: str
     stderr: str
+
+    @property
+    def compiled(self) -> bool:
+        return "Compiling" in self.stderr
 
 
 def execute(*command: object, env: dict[str, str] | None = None) -> Finished:

@@ -27,7 +27,7 @@ DELAY = 1000
 
 def run(bench: Bench) -> Iterator[str]:
     warm_up(bench)
-    evaluate(events_file(bench, "short text", 1000), delay=10)
+    evaluate(events_file(bench, "short text", 30_000), delay=10)  # Loads the kernels.
     shares = (_metrics_share(bench, kind) for kind in ("short text", "77 classes"))
     yield table(
         "Late labels and metrics",

@@ -1,5 +1,6 @@
 """The Python interface beside river, scikit-learn and Vowpal Wabbit."""
 
+import gc
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -8,6 +9,7 @@ import numpy as np
 from river import naive_bayes
 
 import stream_nb
+from benchmarks.datasets import public_streams
 from benchmarks.generated import KINDS, Stream, generated
 from benchmarks.harness import MILLION, Bench, Figure, at_least, table
 from benchmarks.peers import (
@@ -80,28 +82,24 @@ def measure(bench: Bench, contender: Contender, stream: Stream, limit: float = n
     return Result.of(bench.repeat(lambda: race(contender, stream, limit), 4))
 
 
-def public_streams() -> list[Stream]:
-    return []
-
-
 def run(bench: Bench) -> Iterator[str]:
     sizes = [(kind, size) for kind in KINDS for size in (1000, bench.size(LARGE[kind]))]
     made = [generated(kind, size) for kind, size in dict.fromkeys(sizes)]
-    streams = [*public_streams(), *made]
+    public = [Stream(f"`{name}`", *columns) for name, columns in public_streams().items()]
+    streams = [*(stream.first(bench.size(len(stream))) for stream in public), *made]
+    gc.freeze()
     _warm_up()
     yield from whole_events(bench, streams)
     yield river_style(bench)
 
 
 def _warm_up() -> None:
-    for kind in ("short text", "table"):
-        for contender in (
-            batched("auto"),
-            batched("textbook"),
-            singly(stream_nb.NaiveBayes),
-            *PEERS,
-        ):
-            race(contender, generated(kind, 1000).first(100), 1)
+    """Load the kernels, with enough events for the tables to grow, and the peers' modules."""
+    for stream in (generated("short text", 30_000), generated("table", 1000)):
+        for model in ("auto", "textbook"):
+            race(batched(model), stream)
+        for contender in (singly(stream_nb.NaiveBayes), *PEERS):
+            race(contender, stream.first(100))
 
 
 def whole_events(bench: Bench, streams: list[Stream]) -> Iterator[str]:

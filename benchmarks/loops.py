@@ -3,6 +3,7 @@
 Like `stream-nb run`, it waits each second for every replica's acknowledgement, then commits.
 """
 
+import math
 import time
 from collections.abc import Callable
 from contextlib import closing
@@ -92,20 +93,24 @@ def loop(
     handle: Handler = list,
     batch: int = 5000,
     linger_ms: int = 20,
-    events: float = float("inf"),
-    seconds: float = float("inf"),
+    events: float = math.inf,
+    seconds: float = math.inf,
 ) -> None:
-    """Write what `handle` makes of each record, until `events` are done or `seconds` are up."""
+    """Write what `handle` makes of each record, until `events` are done or `seconds` are up.
+
+    The first batch is committed at once, and the seconds count from then: connecting is not timed.
+    """
     with closing(CLIENTS[client](servers, source, sink, linger_ms)) as ends:
-        done, started = 0, time.monotonic()
-        committed, committed_at = 0, started
-        while done < events and (time.monotonic() - started < seconds or done < 3 * batch):
+        done = committed = 0
+        committed_at, deadline = -math.inf, math.inf
+        while done < events and (time.monotonic() < deadline or done < 3 * batch):
             if values := ends.read(batch):
                 ends.write(handle(values))
                 done += len(values)
             if done > committed and time.monotonic() - committed_at >= COMMIT_SECONDS:
                 ends.commit()
                 committed, committed_at = done, time.monotonic()
+                deadline = min(deadline, committed_at + seconds)
         if done > committed:
             ends.commit()
 

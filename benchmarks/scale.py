@@ -17,7 +17,7 @@ _CAP = "10MB"
 def run(bench: Bench) -> Iterator[str]:
     warm_up(bench)
     stream = generated("short text", bench.size(MILLION))
-    _trace(stream.first(_BATCH))
+    _trace(stream.first(30_000))  # Loads the kernels.
     traces = bench.repeat(lambda: _trace(stream))
 
     tenth = len(traces[0]) // 10
@@ -38,7 +38,7 @@ def run(bench: Bench) -> Iterator[str]:
     yield table(
         "Ten times as much",
         "The default model on short text: time per event in its tables, and the peak resident"
-        f" memory of `evaluate --max-memory {_CAP}`.",
+        f" memory of `evaluate --max-memory {_CAP}`, which counts as flat within a tenth.",
         ["What grows", "Before", "After", "Growth"],
         rows,
     )

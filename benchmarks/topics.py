@@ -2,6 +2,7 @@
 
 import multiprocessing
 import time
+from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
@@ -64,7 +65,7 @@ def _throughput(bench: Bench, broker: Broker, client: str) -> str:
     names = ["stream-nb", *(peer.name for peer in peers), "Copy loop"]
     return table(
         f"`run` from topic to topic with {client}",
-        f"{CELLS} Speed is by the broker's clock, from the first write to the last, with commits"
+        f"{CELLS} Speed is by the broker's clock, past the first tenth of the output, with commits"
         " on. The copy loop reads and writes, and does nothing else; the peers sit in that loop.",
         ["Stream", "Events", *names, "Ratio to the copy loop", f"Ratio to {rival}"],
         rows,
@@ -103,8 +104,9 @@ def _measure(bench: Bench, broker: Broker, stream: Stream, fill: Callable[[Topic
         sink = new_topic(broker)
         fill(sink)
         times, values = zip(*islice(follow(sink), length(sink)), strict=True)
-        # The records of the first write were made before the clock started.
-        speed = (len(times) - times.count(times[0])) / (times[-1] - times[0])
+        # Records pile up while a producer connects, and then seem to come in no time.
+        started = times[len(times) // 10]
+        speed = (len(times) - bisect_right(times, started)) / (times[-1] - started)
         predictions = (msgspec.json.decode(value).get("prediction") for value in values)
         return speed, np.array([p != y for p, y in zip(predictions, stream.labels, strict=False)])
 

@@ -43,8 +43,8 @@ def test_a_contender_that_is_stopped_for_time_says_so(tmp_path):
 def test_a_miss_is_called_a_miss():
     assert at_least(1.9, 2) == "1.9× (target 2×): **missed**"
     assert at_least(2, 2) == "2× (target 2×): met"
-    assert at_most(0.6, 0.3, " s") == "2 of the limit of 0.3 s: **missed**"
-    assert at_most(0.15, 0.3, " s") == "0.5 of the limit of 0.3 s: met"
+    assert at_most(0.6, 0.3, " s") == "200% of the limit (0.3 s): **missed**"
+    assert at_most(0.15, 0.3, " s") == "50% of the limit (0.3 s): met"
 
 
 def test_tables_have_a_full_row_for_each_stream(tmp_path):

@@ -1,141 +1,48 @@
-"""The endpoints."""
+"""What every request goes through: the guard, the router, the wording of errors and the clock."""
 
-import asyncio
-from typing import Any
+import time
+from collections.abc import Awaitable
 
-from prometheus_client import CONTENT_TYPE_LATEST
-from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
-from starlette.responses import Response
-from starlette.routing import Route
-from starlette.types import ASGIApp
+from starlette.routing import Router
+from starlette.types import Message, Receive, Scope, Send
 
 from stream_nb.errors import StreamNBError
-from stream_nb.pipeline.service import NotReadyError, Service
+from stream_nb.pipeline.service import Service
 from stream_nb.server.dashboard import dashboard_routes
-from stream_nb.server.figures import Figures
+from stream_nb.server.endpoints import Endpoints
 from stream_nb.server.guard import Guard
-from stream_nb.server.messages import (
-    MAX_EVENTS,
-    MAX_EXPLAINED,
-    Body,
-    error_response,
-    json_response,
-    read_events,
-)
-from stream_nb.server.metrics import Metrics, Timer
-from stream_nb.server.openapi import describe_api
-from stream_nb.server.predictor import Predictor
+from stream_nb.server.messages import error_response
+from stream_nb.server.metrics import Metrics
 
 
-def create_app(service: Service, token: str | None, on_loopback: bool) -> ASGIApp:
-    metrics = Metrics()
-    routes = Endpoints(service, metrics, on_loopback).routes()
-    app = Starlette(
-        routes=[*routes, *dashboard_routes()],
-        exception_handlers={
-            404: _unknown_path,
-            405: _wrong_method,
-            HTTPException: _refusal,
-            StreamNBError: _refusal,
-            Exception: _fault,
-        },
-    )
-    app.router.redirect_slashes = False
-    return Timer(Guard(app, token, on_loopback), metrics.requests, {route.path for route in routes})
+class App:
+    """The ASGI application. It is one layer, since each more costs as much as a prediction."""
 
+    def __init__(self, service: Service, token: str | None, on_loopback: bool) -> None:
+        self._guard = Guard(token, on_loopback)
+        self._metrics = Metrics()
+        routes = Endpoints(service, self._metrics, on_loopback).routes()
+        self._api_paths = {route.path for route in routes}
+        self._router = Router([*routes, *dashboard_routes()], redirect_slashes=False)
 
-class Endpoints:
-    """They all run on the event loop, and hand to a thread whatever may wait for the model."""
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        started, status = time.perf_counter(), 0
 
-    def __init__(self, service: Service, metrics: Metrics, on_loopback: bool) -> None:
-        self._service = service
-        self._metrics = metrics
-        self._on_loopback = on_loopback
-        self._predictor = Predictor(service)
-        self._all_figures = Figures(service, telling=True)
-        self._quick_figures = Figures(service, telling=False)
+        def answer(message: Message) -> Awaitable[None]:
+            nonlocal status
+            status = message.get("status", status)
+            return send(message)
 
-    def routes(self) -> list[Route]:
-        return [
-            Route("/predict", self.predict, methods=["POST"]),
-            Route("/explain", self.explain, methods=["POST"]),
-            Route("/learn", self.learn, methods=["POST"]),
-            Route("/stats", self.stats),
-            Route("/metrics", self.metrics),
-            Route("/healthz", self.healthz),
-            Route("/readyz", self.readyz),
-            Route("/openapi.json", self.openapi),
-        ]
-
-    async def predict(self, request: Request) -> Response:
-        body = await read_events(request, MAX_EVENTS)
-        return body.reply(await self._predictor.predict(body))
-
-    async def explain(self, request: Request) -> Response:
-        body = await read_events(request, MAX_EXPLAINED)
-        return body.reply(await asyncio.to_thread(self._explain_each, body))
-
-    async def learn(self, request: Request) -> Response:
-        if self._service.role == "replica":
-            # Not 503, which would have a client try again: a replica never learns.
-            raise HTTPException(403, "This is a replica. Send lessons to the `stream-nb run`.")
-        body = await read_events(request, MAX_EVENTS)
-        committed = await asyncio.to_thread(self._service.learn, body.events)
-        counts = await asyncio.wrap_future(committed)
-        self._all_figures.forget()
-        self._quick_figures.forget()
-        return json_response(counts)
-
-    async def stats(self, _: Request) -> Response:
-        return json_response(await self._all_figures.get())
-
-    async def metrics(self, _: Request) -> Response:
+        scope["app"] = self  # Has the router raise its refusals, and not answer in plain text.
         try:
-            stats = await self._quick_figures.get()
-        except NotReadyError:
-            stats = {"live": self._service.live()}
-        return Response(self._metrics.render(stats), media_type=CONTENT_TYPE_LATEST)
-
-    async def healthz(self, _: Request) -> Response:
-        return json_response({"status": "ok"})
-
-    async def readyz(self, _: Request) -> Response:
-        if self._service.stopping.is_set():
-            raise NotReadyError("This process is stopping.")
-        # A real prediction, so that traffic doesn't come before the kernels are compiled.
-        await self._predictor.predict(Body([{}], is_list=False, is_small=True))
-        return json_response({"status": "ready", "role": self._service.role})
-
-    async def openapi(self, _: Request) -> Response:
-        return json_response(describe_api(self._on_loopback))
-
-    def _explain_each(self, body: Body) -> list[dict[str, Any]]:
-        explanations: list[dict[str, Any]] = []
-        try:
-            explanations.extend(map(self._service.explain, body.events))
-        except StreamNBError as error:
-            if len(body.events) == 1 or isinstance(error, NotReadyError):
-                raise
-            raise StreamNBError(f"Event {len(explanations) + 1}: {error}") from None
-        return explanations
-
-
-async def _refusal(_: Request, error: Exception) -> Response:
-    return error_response(error)
-
-
-async def _unknown_path(_: Request, error: Exception) -> Response:
-    return error_response(HTTPException(404, "There is no such path. /openapi.json lists them."))
-
-
-async def _wrong_method(_: Request, error: Exception) -> Response:
-    assert isinstance(error, HTTPException)
-    assert error.headers
-    cause = f"This path takes only {error.headers['Allow']}."
-    return error_response(HTTPException(405, cause, error.headers))
-
-
-async def _fault(_: Request, error: Exception) -> Response:
-    return error_response(HTTPException(500, "This is a fault in stream-nb. Its log says more."))
+            self._guard.check(scope["path"], dict(scope["headers"]))
+            await self._router(scope, receive, answer)
+        except Exception as error:
+            if not status:
+                await error_response(error)(scope, receive, answer)
+            if not isinstance(error, HTTPException | StreamNBError):
+                raise  # For uvicorn to log.
+        finally:
+            path = scope["path"] if scope["path"] in self._api_paths else "other"
+            self._metrics.count_request(path, status, time.perf_counter() - started)

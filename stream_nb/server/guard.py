@@ -6,9 +6,8 @@ from functools import lru_cache
 from urllib.parse import urlsplit
 
 from starlette.exceptions import HTTPException
-from starlette.types import ASGIApp, Receive, Scope, Send
 
-from stream_nb.server.messages import error_response
+from stream_nb.server.messages import check_size
 
 TOKEN_VARIABLE = "STREAM_NB_TOKEN"
 
@@ -31,20 +30,11 @@ def is_loopback(host: str) -> bool:
 class Guard:
     """Refuses a request by its headers, before any of its body is read."""
 
-    def __init__(self, app: ASGIApp, token: str | None, on_loopback: bool) -> None:
-        self._app = app
+    def __init__(self, token: str | None, on_loopback: bool) -> None:
         self._token = token.encode(errors="surrogateescape") if token else None
         self._on_loopback = on_loopback
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        try:
-            self._check(scope["path"], dict(scope["headers"]))
-        except HTTPException as refusal:
-            await error_response(refusal)(scope, receive, send)
-        else:
-            await self._app(scope, receive, send)
-
-    def _check(self, path: str, headers: Headers) -> None:
+    def check(self, path: str, headers: Headers) -> None:
         # A site that points its own name at 127.0.0.1 would pass for this origin, but for its Host.
         if self._on_loopback and not _names_loopback(headers.get(b"host", b"localhost")):
             raise HTTPException(
@@ -60,6 +50,7 @@ class Guard:
             )
         if path == "/learn" or not self._on_loopback:
             self._check_token(headers.get(b"authorization", b""))
+        check_size(int(headers.get(b"content-length", 0)))
 
     def _check_token(self, authorization: bytes) -> None:
         if self._token is None:

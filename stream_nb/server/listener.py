@@ -12,7 +12,7 @@ import uvicorn
 
 from stream_nb.errors import StreamNBError
 from stream_nb.pipeline.service import Service
-from stream_nb.server.app import create_app
+from stream_nb.server.app import App
 from stream_nb.server.guard import TOKEN_VARIABLE, is_loopback
 
 log = logging.getLogger(__name__)
@@ -35,7 +35,7 @@ def listening(service: Service, address: str | int) -> Iterator[str]:
         host, port = listener.getsockname()[:2]
         server = uvicorn.Server(
             uvicorn.Config(
-                create_app(service, token, on_loopback=is_loopback(host)),
+                App(service, token, on_loopback=is_loopback(host)),
                 lifespan="off",
                 ws="none",
                 log_config=None,

@@ -7,10 +7,11 @@ from typing import Any
 
 import msgspec
 from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 from starlette.responses import Response
 
 from stream_nb.engine.records import Unreadable
+from stream_nb.errors import StreamNBError
 from stream_nb.limits import MAX_RECORD_BYTES
 from stream_nb.pipeline.service import NotReadyError
 from stream_nb.streams.decoding import decode_records
@@ -61,30 +62,39 @@ def json_response(
 
 
 def error_response(error: Exception) -> Response:
-    if isinstance(error, HTTPException):
-        return json_response({"error": error.detail}, error.status_code, error.headers)
-    if isinstance(error, NotReadyError):
-        return json_response({"error": str(error)}, 503, {"Retry-After": "1"})
-    return json_response({"error": str(error)}, 422)
+    match error:
+        case HTTPException(status_code=404):
+            return _error("There is no such path. /openapi.json lists them.", 404)
+        case HTTPException(status_code=405, headers={"Allow": methods}):
+            return _error(f"This path takes only {methods}.", 405, error.headers)
+        case HTTPException():
+            return _error(error.detail, error.status_code, error.headers)
+        case NotReadyError():
+            return _error(str(error), 503, {"Retry-After": "1"})
+        case StreamNBError():
+            return _error(str(error), 422)
+    return _error("This is a fault in stream-nb. Its log says more.", 500)
 
 
-async def _read(request: Request) -> bytes:
-    _check_size(int(request.headers.get("content-length", 0)))
-    chunks, size = [], 0
-    try:
-        async for chunk in request.stream():
-            size += len(chunk)
-            _check_size(size)
-            chunks.append(chunk)
-    except ClientDisconnect:
-        raise HTTPException(400, "The connection closed before the body ended.") from None
-    return b"".join(chunks)
-
-
-def _check_size(size: int) -> None:
+def check_size(size: int) -> None:
     if size > MAX_RECORD_BYTES:
         raise HTTPException(
             413,
             f"The body is larger than the limit of {MAX_RECORD_BYTES >> 20} MiB. Shorten the"
             " event, or split the list.",
         )
+
+
+def _error(cause: str, status: int, headers: Mapping[str, str] | None = None) -> Response:
+    return json_response({"error": cause}, status, headers)
+
+
+async def _read(request: Request) -> bytes:
+    chunks, size = [], 0
+    while (message := await request.receive())["type"] == "http.request":
+        chunks.append(message.get("body", b""))
+        size += len(chunks[-1])
+        check_size(size)
+        if not message.get("more_body"):
+            return b"".join(chunks)
+    raise HTTPException(400, "The connection closed before the body ended.")

@@ -1,7 +1,7 @@
 """The figures as Prometheus reads them. Every label has a bounded set of values."""
 
-import time
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
+from functools import cache
 from itertools import islice
 from typing import Any
 
@@ -9,7 +9,6 @@ from prometheus_client import CollectorRegistry, Histogram, ProcessCollector, ge
 from prometheus_client.core import CounterMetricFamily as Counter
 from prometheus_client.core import GaugeMetricFamily as Gauge
 from prometheus_client.core import Metric
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MAX_CLASS_LABELS = 100
 
@@ -57,43 +56,22 @@ class Metrics:
     def __init__(self) -> None:
         self._registry = CollectorRegistry()
         ProcessCollector(registry=self._registry)
-        self.requests = Histogram(
+        self._requests = Histogram(
             "stream_nb_request_duration_seconds",
             "Time from a request's headers to the end of its answer.",
             ("path", "status"),
             buckets=_BUCKETS,
             registry=self._registry,
         )
+        # Finding a series takes longer than adding to it.
+        self._series = cache(self._requests.labels)
+
+    def count_request(self, path: str, status: int, seconds: float) -> None:
+        self._series(path, status).observe(seconds)
 
     def render(self, stats: dict[str, Any]) -> bytes:
         """`stats` holds only "live" until the model is restored."""
         return generate_latest(_Figures(stats)) + generate_latest(self._registry)
-
-
-class Timer:
-    """Times each request. Paths outside `paths` share the label "other"."""
-
-    def __init__(self, app: ASGIApp, histogram: Histogram, paths: Collection[str]) -> None:
-        self._app = app
-        self._histogram = histogram
-        self._paths = paths
-        self._series: dict[tuple[str, int], Histogram] = {}
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        started, status = time.perf_counter(), 500
-
-        def note_status(message: Message) -> Any:
-            nonlocal status
-            status = message.get("status", status)
-            return send(message)
-
-        try:
-            await self._app(scope, receive, note_status)
-        finally:
-            key = (scope["path"] if scope["path"] in self._paths else "other", status)
-            if key not in self._series:
-                self._series[key] = self._histogram.labels(*key)
-            self._series[key].observe(time.perf_counter() - started)
 
 
 class _Figures:

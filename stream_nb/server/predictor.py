@@ -30,10 +30,7 @@ class Predictor:
             predictions = await self._join_group(body.events)
             if predictions is not None:
                 return predictions
-        return await self.predict_alone(body.events)
-
-    async def predict_alone(self, events: list[Any]) -> Predictions:
-        predictions = await asyncio.to_thread(self._service.predict, events)
+        predictions = await asyncio.to_thread(self._service.predict, body.events)
         self._is_compiled |= bool(predictions)
         return predictions
 

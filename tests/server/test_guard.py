@@ -3,7 +3,7 @@ import asyncio
 import httpx
 import pytest
 
-from stream_nb.server.app import create_app
+from stream_nb.server.app import App
 from tests.server.serving import AUTHORIZED, SPAM, TOKEN, refusal, serving
 
 PRIVATE = [
@@ -22,7 +22,7 @@ def off_loopback(learner):
     learner.stopping.clear()
 
     async def send(method, path, headers):
-        transport = httpx.ASGITransport(create_app(learner, TOKEN, on_loopback=False))
+        transport = httpx.ASGITransport(App(learner, TOKEN, on_loopback=False))
         async with httpx.AsyncClient(transport=transport, base_url="http://tags.test") as http:
             return await http.request(method, path, json=SPAM, headers=headers)
 

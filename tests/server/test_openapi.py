@@ -3,7 +3,7 @@ import sys
 
 import schemathesis
 
-from stream_nb.server.app import Endpoints
+from stream_nb.server.endpoints import Endpoints
 from stream_nb.server.metrics import Metrics
 from stream_nb.server.openapi import describe_api
 from tests.server.serving import TOKEN

@@ -23,7 +23,7 @@ from benchmarks.peers import (
     one_at_a_time,
 )
 
-LARGE = dict.fromkeys(KINDS, MILLION) | {"long mail": 20_000, "Chinese": 200_000, "table": 200_000}
+LARGE = dict.fromkeys(KINDS, 120_000) | {"short text": MILLION, "long mail": 20_000}
 CELLS = (
     "Cells give events/s and the test-then-train error. One that names a prefix was stopped there"
     " for time, and gives stream-nb's error on that prefix in brackets."
@@ -79,7 +79,7 @@ def race(contender: Contender, stream: Stream, limit: float = np.inf) -> tuple[f
 
 
 def measure(bench: Bench, contender: Contender, stream: Stream, limit: float = np.inf) -> Result:
-    return Result.of(bench.repeat(lambda: race(contender, stream, limit), 4))
+    return Result.of(bench.repeat(lambda: race(contender, stream, limit), 10))
 
 
 def run(bench: Bench) -> Iterator[str]:
@@ -103,7 +103,7 @@ def _warm_up() -> None:
 
 
 def whole_events(bench: Bench, streams: list[Stream]) -> Iterator[str]:
-    auto, textbook, single = [], [], []
+    auto, textbook, single = [], [], {}
     for stream in streams:
         start, events = [stream.name, f"{len(stream):,}"], len(stream)
         peers = {peer: measure(bench, peer, stream, bench.peer_seconds) for peer in PEERS}
@@ -123,12 +123,16 @@ def whole_events(bench: Bench, streams: list[Stream]) -> Iterator[str]:
             prefix = stream.first(len(river.wrong))
             ours = measure(bench, singly(stream_nb.NaiveBayes), prefix)
             cells = [result.cell(len(prefix)) for result in (ours, river)]
-            single.append([stream.name, f"{len(prefix):,}", *cells, at_least(ours.over(river), 5)])
+            ratio = at_least(ours.over(river), 5)
+            single[stream.name] = [stream.name, f"{len(prefix):,}", *cells, ratio]
 
     start = ["Stream", "Events", "stream-nb"]
     yield table(
         "`predict_learn_many` with `auto`",
-        f"{CELLS} The ratio is to the fastest peer on text, and to river on tables.",
+        f"{CELLS} The ratio is to the fastest peer on text, and to river on tables. river"
+        " is `MultinomialNB` on a bag of words, and on tables `GaussianNB`, `CategoricalNB` or"
+        " their product. scikit-learn hashes, and answers each batch of up to 1,000 before it"
+        " learns from it. Vowpal Wabbit takes single words. Making a model is not timed.",
         [*start, *(peer.name for peer in PEERS), "Ratio"],
         auto,
     )
@@ -143,7 +147,7 @@ def whole_events(bench: Bench, streams: list[Stream]) -> Iterator[str]:
         "`NaiveBayes` beside `BagOfWords | MultinomialNB`, on as many events as river had time"
         " for. Cells give events/s and the test-then-train error.",
         [*start, RIVER.name, "Ratio"],
-        single,
+        single.values(),
     )
 
 

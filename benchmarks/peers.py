@@ -110,7 +110,7 @@ def _scikit_learn_parts(stream: Stream) -> list[tuple[Any, Callable[[list[Event]
         return np.array([[event[name] for name in numbers] for event in events], float)
 
     def hashed(events: list[Event]) -> Any:
-        return values.transform({name: event[name] for name in categories} for event in events)
+        return values.transform({name: x[name] or "" for name in categories} for x in events)
 
     parts = [(GaussianNB(), dense, numbers), (MultinomialNB(alpha=0.01), hashed, categories)]
     return [(model, to_matrix) for model, to_matrix, fields in parts if fields]
@@ -145,15 +145,16 @@ def vowpal_wabbit_options(stream: Stream) -> list[str]:
 
 def vowpal_wabbit_format(stream: Stream) -> Callable[[Event, str], str]:
     """Gives the function that writes an event as a line of Vowpal Wabbit's input."""
-    numbers = [-1, 1] if len(stream.classes) == 2 else range(1, len(stream.classes) + 1)
-    codes = dict(zip(stream.classes, numbers, strict=True))
+    targets = [-1, 1] if len(stream.classes) == 2 else range(1, len(stream.classes) + 1)
+    codes = dict(zip(stream.classes, targets, strict=True))
+    numbers = set(stream.fields(int | float))
     is_text, is_chinese = stream.is_text, stream.is_chinese
 
     def line(event: Event, label: str) -> str:
         if is_text:
             text = " ".join(event["text"]) if is_chinese else event["text"]
             return f"{codes[label]} | {text.lower().encode().translate(_TO_SPACES).decode()}"
-        cells = (f"{k}={v}" if isinstance(v, str) else f"{k}:{v}" for k, v in event.items())
+        cells = (f"{k}:{v}" if k in numbers else f"{k}={v}" for k, v in event.items())
         return f"{codes[label]} | {' '.join(cells)}"
 
     return line

@@ -27,6 +27,12 @@ _OVERRULED = {
     "acks": (("all", "-1"), "every write waits for all replicas"),
     "request.required.acks": (("all", "-1"), "every write waits for all replicas"),
     "enable.idempotence": (("true",), "retries must not reorder records"),
+    "enable.partition.eof": (("true",), "it is how the end of a partition is seen"),
+    "delivery.report.only.error": ((), "the state needs every acknowledgement"),
+    **dict.fromkeys(
+        ("queue.buffering.max.messages", "queue.buffering.max.kbytes", "buffer.memory"),
+        ((), "stream-nb bounds the queue itself"),
+    ),
     "transactional.id": ((), "transactions are not used"),
     "partitioner": (("murmur2_random",), "keys go where Java's client puts them"),
     **dict.fromkeys(

@@ -94,6 +94,8 @@ class Clients:
             **defaults,
             **self._properties,
         }
+        if "debug" in config:  # Asked for, so it goes to standard error.
+            del config["logger"]
         try:
             return kind(config)
         except KafkaException as error:

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -32,12 +33,11 @@ class _Bootstraps(logging.Handler):
     def __init__(self) -> None:
         super().__init__()
         self.one_at_a_time = threading.Lock()
-        self.cause = ""
+        self.causes: deque[str] = deque(maxlen=100)
 
     def emit(self, record: logging.LogRecord) -> None:
-        is_failure = str(record.msg).startswith("Bootstrap connection to")
-        if is_failure and isinstance(record.args, tuple) and not errors.security_fault(self.cause):
-            self.cause = str(record.args[1])
+        if str(record.msg).startswith("Bootstrap connection to") and isinstance(record.args, tuple):
+            self.causes.append(str(record.args[1]))
 
 
 _bootstraps = _Bootstraps()
@@ -99,20 +99,24 @@ class Clients:
             return networks[-1]
 
         with _bootstraps.one_at_a_time:
-            _bootstraps.cause = "no answer"
+            _bootstraps.causes.clear()
             try:
                 return kind(**config, bootstrap_timeout_ms=seconds * 1000, kafka_client=network)
             except (theirs.KafkaError, ValueError) as error:
                 for made in networks:  # A constructor that fails leaves its thread running.
                     made.close()
                 if isinstance(error, theirs.RetriableError):
-                    raise self._not_connected(_bootstraps.cause) from None
+                    raise self._not_connected(list(_bootstraps.causes)) from None
                 raise errors.KafkaError(
                     f"Can't connect to Kafka at {self.servers} with these settings: {error}"
                 ) from None
 
-    def _not_connected(self, cause: str) -> errors.KafkaError:
+    def _not_connected(self, causes: list[str]) -> errors.KafkaError:
         # kafka-python loses the broker's refusal if the hang-up that follows arrives with it.
-        if self._login_in_doubt and "socket disconnected" in cause:
-            cause = "the broker hung up: authentication failed, or security.protocol is wrong"
-        return errors.connection_error(self.servers, cause)
+        if self._login_in_doubt and any("socket disconnected" in cause for cause in causes):
+            causes.append(
+                "the broker hung up: authentication failed, or security.protocol is wrong"
+            )
+        # Not the last cause: that try was only cut short by the deadline.
+        telling = [*filter(errors.security_fault, causes), *causes, "no answer"]
+        return errors.connection_error(self.servers, telling[0])

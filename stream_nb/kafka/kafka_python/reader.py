@@ -11,10 +11,11 @@ from kafka import errors as theirs
 from kafka.coordinator.assignors.cooperative_sticky import CooperativeStickyAssignor
 from kafka.structs import MemberState
 
-from stream_nb.kafka.errors import Attempt
+from stream_nb.kafka.errors import Attempt, KafkaError
 from stream_nb.kafka.interface import FETCH_BYTES, FETCH_WAIT_MS, SESSION_SECONDS, Records
 from stream_nb.kafka.kafka_python.clients import Clients, translated
 
+_GLANCE_SECONDS = 0.003
 _GAP_CHECK_SECONDS = 0.2
 _JOIN_SECONDS = 2
 _LEAVE_MS = 2000
@@ -47,7 +48,7 @@ class KafkaPythonReader:
     def poll(self, limit: int, timeout: float) -> Records:
         polled = {}
         with translated(self._attempt), suppress(theirs.RetriableError):
-            polled = self._consumer.poll(max(timeout, 0) * 1000, limit)
+            polled = self._fetched(limit, max(timeout, 0))
             self._advance(polled)
         if not polled:
             return Records()
@@ -66,6 +67,19 @@ class KafkaPythonReader:
 
     def close(self) -> None:
         self._consumer.close(autocommit=False, timeout_ms=_LEAVE_MS)
+
+    def _fetched(self, limit: int, timeout: float) -> Any:
+        # If a fetch lands just as a poll begins, the client sleeps on it. A short poll finds it.
+        glance = min(timeout, _GLANCE_SECONDS)
+        try:
+            polled = self._consumer.poll(glance * 1000, limit)
+            if polled or timeout == glance:
+                return polled
+            return self._consumer.poll((timeout - glance) * 1000, limit)
+        except (RuntimeError, ValueError, theirs.CorruptRecordError) as error:
+            # Such as for an empty control batch, which compaction can leave behind.
+            cause = f"kafka-python can't unpack a batch ({error}). Try --client confluent."
+            raise self._attempt.failure(KafkaError, cause) from None
 
     def _places(self, partitions: Iterable[int]) -> list[TopicPartition]:
         return [TopicPartition(self._topic, partition) for partition in partitions]

@@ -5,36 +5,60 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from stream_nb.kafka import UnreachableError
+from stream_nb.kafka import KafkaOptions, TopicAddress, UnreachableError
+from stream_nb.kafka.connection import CLIENTS
+from stream_nb.streams.base import ReadOptions
+from stream_nb.streams.topics import GroupSource, TopicSink, TopicSource
 from tests.broker.topic import eventually
 from tests.streams.topics.events import numbered, read_numbers
 
 
+class Pipeline:
+    """One topic, written and then read by a learner's source and a tagger's."""
+
+    def __init__(self, topic, client, opened):
+        where = TopicAddress.parse(topic.url), KafkaOptions(client)
+        self.topic = topic
+        self.sink = opened(TopicSink(*where, partitions=1))
+        self.learner = opened(TopicSource(*where, ReadOptions()))
+        self.tagger = opened(GroupSource(*where, ReadOptions(), group=topic.name))
+        self.learner.seek(None)
+        self.tagger.seek(None)
+        self.sink.write(numbered(300))
+        self.sink.flush()
+        self.learned, self.tagged = read_numbers(self.learner, 100), read_numbers(self.tagger, 100)
+
+    def finish(self):
+        self.sink.write(numbered(600, 900))
+        self.sink.flush()
+        self.learned += read_numbers(self.learner, 800)
+        while missing := 900 - len(set(self.tagged)):
+            self.tagged += read_numbers(self.tagger, missing)
+
+
 @pytest.mark.parametrize("kill", [False, pytest.param(True, marks=pytest.mark.soak)])
-def test_a_restart_is_waited_for_and_loses_nothing(
-    broker, new_topic, source_of, tagger_of, sink_of, caplog, capfd, kill
-):
-    topic = new_topic(2)
-    source, tagger, sink = source_of(topic), tagger_of(topic), sink_of(topic)
-    sink.write(numbered(300))
-    sink.flush()
-    learned, tagged = read_numbers(source, 100), read_numbers(tagger, 100)
-    sink.write(numbered(300, 600))
+def test_a_restart_is_waited_for_and_loses_nothing(broker, new_topic, opened, caplog, capfd, kill):
+    pipelines = [
+        Pipeline(new_topic(2), client, opened) for client in CLIENTS
+    ]  # One restart for both.
+    for pipeline in pipelines:
+        pipeline.sink.write(numbered(300, 600))
     with ThreadPoolExecutor() as pool:
         broker.stop(kill=kill)
         try:
-            sink.write(numbered(600, 900))
-            flushed = pool.submit(sink.flush)
-            eventually(lambda: "Waiting for the broker" in caplog.text)
-            assert broker.address in caplog.text
-            assert not flushed.done()
+            finishing = [pool.submit(pipeline.finish) for pipeline in pipelines]
+            eventually(
+                lambda: (
+                    f"Waiting for the broker. Can't reach Kafka at {broker.address}" in caplog.text
+                )
+            )
+            assert not any(future.done() for future in finishing)
         finally:
             broker.start()
-        flushed.result()
-    assert sorted(learned + read_numbers(source, 800)) == list(range(900))
-    while missing := 900 - len(set(tagged)):
-        tagged += read_numbers(tagger, missing)
-    assert len(topic.records()) == 900
+    for pipeline, future in zip(pipelines, finishing, strict=True):
+        future.result()
+        assert sorted(pipeline.learned) == list(range(900))
+        assert len(pipeline.topic.records()) == 900
     assert capfd.readouterr().err == ""
 
 

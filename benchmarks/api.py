@@ -27,7 +27,9 @@ def run(bench: Bench) -> Iterator[str]:
     for row in learning.measure(seconds=2, repeats=bench.runs):
         rates = Figure(row["events_per_second"]), Figure(row["requests_per_second"])
         p50, p99 = Figure(row["p50_ms"], " ms"), Figure(row["p99_ms"], " ms")
-        rows.append([row["client"], *rates, p50, p99, at_most(p99.median, 20, " ms")])
+        kept_up = rates[0].median >= 0.9 * learning.EVENTS_PER_SECOND
+        result = at_most(p99.median, 20, " ms") if kept_up else "learning fell behind: **missed**"
+        rows.append([row["client"], *rates, p50, p99, result])
     yield table(
         "`/predict` while learning",
         f"`run --listen` from topic to topic, offered {learning.EVENTS_PER_SECOND:,} events/s.",

@@ -59,11 +59,7 @@ class Bench:
 
 
 class Figure:
-    """A median, with half the range of the runs as its spread.
-
-    >>> print(Figure([900, 1000, 1100]), "|", Figure([0.25], " s"))
-    1,000 ±10% | 0.25 s (one run)
-    """
+    """A median, with half the range of the runs as its spread."""
 
     def __init__(self, samples: Iterable[float], unit: str = "") -> None:
         self.samples, self.unit = list(samples), unit

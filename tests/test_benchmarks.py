@@ -7,7 +7,7 @@ import pytest
 from benchmarks import library
 from benchmarks.__main__ import main
 from benchmarks.generated import KINDS, generated
-from benchmarks.harness import Bench, at_least, at_most
+from benchmarks.harness import Bench, Figure, at_least, at_most
 from benchmarks.peers import PEERS, Contender
 
 
@@ -38,6 +38,11 @@ def test_a_contender_that_is_stopped_for_time_says_so(tmp_path):
     stopped = library.measure(Bench(tmp_path), mute, stream, limit=0)
     assert whole.cell(1000).endswith("; 0.0%")
     assert stopped.cell(1000, whole).endswith("; 100.0% on the first 40 (0.0%)")
+
+
+def test_a_figure_is_a_median_with_its_spread():
+    assert str(Figure([900, 1300, 1000])) == "1,000 ±20%"
+    assert str(Figure([0.25], " s")) == "0.25 s (one run)"
 
 
 def test_a_miss_is_called_a_miss():

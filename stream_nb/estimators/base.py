@@ -18,6 +18,7 @@ from stream_nb.estimators import frames
 from stream_nb.estimators.lessons import Lessons, check_label
 from stream_nb.estimators.probabilities import Answer, Probabilities, by_class
 from stream_nb.features import Packed, pack
+from stream_nb.features.packing import _name as field_name
 from stream_nb.model import Settings, write_model_file
 from stream_nb.model.model import Model
 from stream_nb.units import parse_size
@@ -56,6 +57,8 @@ def settings_of(**given: Any) -> Settings:
 
 class Estimator(base.Classifier):
     """A subclass chooses the settings, and says in `_features` how it reads an event."""
+
+    _sorts_classes = False
 
     def __init__(self, settings: Settings) -> None:
         self._model = Model(settings)
@@ -104,6 +107,8 @@ class Estimator(base.Classifier):
         """`learn_one` for each row of a data frame, or each event of a list."""
         packed = self._pack(X)
         lessons = Lessons(y, w, len(packed), optional=False)
+        if self._sorts_classes:
+            lessons.sort_classes()
         with self._lock:
             self._model.learn(packed, lessons.indexes(self._model), lessons.weights)
 
@@ -145,7 +150,7 @@ class Estimator(base.Classifier):
 
     @property
     def classes_(self) -> list[Any]:
-        """The learned classes, in the order in which they came."""
+        """The learned classes, in the order of `predict_proba_many`'s columns."""
         return list(self.class_counts)
 
     def clone(
@@ -170,6 +175,11 @@ class Estimator(base.Classifier):
 
     def _features(self, x: Event) -> Event:
         """The event as the model should see it, or an error."""
+        if type(x) is dict:
+            try:
+                "".join(x)
+            except TypeError:  # The model would spell these keys too, but far more slowly.
+                return dict(zip(map(field_name, x), x.values(), strict=True))
         return x
 
     def _features_many(self, events: list[Event]) -> list[Event]:

@@ -3,7 +3,6 @@
 # ruff: noqa: N803 (`X` is river's name for a data frame)
 
 import collections
-import contextlib
 import math
 import numbers
 from collections.abc import Callable, Mapping
@@ -14,8 +13,10 @@ from river.base import tags
 
 from stream_nb.errors import StreamNBError
 from stream_nb.estimators import counts, frames
-from stream_nb.estimators.base import Estimator, Event, Setting
+from stream_nb.estimators.base import Estimator, Event, Events, Setting
 from stream_nb.estimators.counts import Counts
+from stream_nb.features import Packed
+from stream_nb.features.packing import _name as field_name
 from stream_nb.model import Settings
 
 
@@ -72,9 +73,11 @@ class _Numeric(_Textbook):
     _cure: ClassVar[str]
 
     def _features(self, x: Event) -> Event:
-        with contextlib.suppress(TypeError, ValueError, AttributeError):
+        try:
             if min(x.values()) >= self._least:
-                return x
+                return super()._features(x)
+        except (TypeError, ValueError, AttributeError):
+            pass  # it is empty, has a value that is no number, or is no mapping
         for name, value in x.items() if isinstance(x, Mapping) else ():
             if isinstance(value, str) or (
                 isinstance(value, numbers.Real) and -math.inf < float(value) < self._least
@@ -83,13 +86,14 @@ class _Numeric(_Textbook):
                     f"{name!r} is {value!r:.40}, which {type(self).__name__} can't use."
                     f" {self._cure}"
                 )
-        return x
+        return super()._features(x)
 
 
 class _Words(_Numeric):
     """A view whose events are {word: count}."""
 
     alpha = Setting()
+    _sorts_classes = True  # as river's do in `learn_many`, for those who take columns by position
     _cure = (
         "It takes {word: count}: put river's BagOfWords first, or use NaiveBayes, which takes"
         " text, categories and numbers."
@@ -217,10 +221,7 @@ class CategoricalNB(_Textbook):
 
     def p_feature_given_class(self, f: Any, v: Any, c: Any) -> float:
         """(count + alpha) / (the class's total for the field + alpha × the field's values)"""
-        return self._frequency(frames.field_name(f), {f: v}, c)
-
-    def _features_many(self, events: list[Event]) -> list[Event]:
-        return events
+        return self._frequency(field_name(f), {f: v}, c)
 
 
 class GaussianNB(_Numeric):
@@ -246,8 +247,11 @@ class GaussianNB(_Numeric):
         classes: dict[Any, dict[str, Any]] = collections.defaultdict(dict)
         with self._lock:
             for field, label, weight, mean, variance in counts.moments(self._model):
-                classes[label][field] = Gaussian._from_state(weight, mean, variance, 1)  # type: ignore[arg-type]
+                classes[label][field] = Gaussian._from_state(weight, mean, variance, 1)
         return classes
+
+    def _pack(self, events: Events) -> Packed:
+        return frames.packed_numbers(events) if frames.is_frame(events) else super()._pack(events)
 
 
 FAMILY: dict[tuple[str, str], Callable[[], Estimator]] = {

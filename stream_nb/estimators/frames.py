@@ -4,12 +4,12 @@ import itertools
 from collections.abc import Iterable
 from typing import Any
 
-import msgspec
 import numpy as np
 
 from stream_nb.bundle import Array
 from stream_nb.errors import StreamNBError
-from stream_nb.features.packing import pack_one
+from stream_nb.features.packing import Packed, encode, pack_one
+from stream_nb.features.packing import _name as field_name
 from stream_nb.limits import MAX_FIELDS
 
 Event = dict[Any, Any]
@@ -21,7 +21,7 @@ def is_frame(events: object) -> bool:
 
 def rows(frame: Any) -> list[Event]:
     """Each row as an event, every column keeping its type."""
-    table = _river().into_frame(frame.sparse.to_dense() if _is_sparse(frame) else frame)
+    table = _dense(frame)
     names, columns = _names(table.columns), [column.to_list() for column in table.iter_columns()]
     lines = zip(*columns, strict=True) if columns else [()] * len(table)
     return [dict(zip(names, line, strict=True)) for line in lines]
@@ -39,6 +39,18 @@ def counted_rows(frame: Any) -> list[Event]:
     return [dict(itertools.islice(pairs, size)) for size in np.diff(bounds).tolist()]
 
 
+def packed_numbers(frame: Any) -> Packed:
+    """Rows of numbers, packed with no object for a cell: all differ only in their floats' bytes."""
+    numbers, names = _numbers(frame, "numbers"), _names(frame.columns)
+    blank = np.frombuffer(pack_one(dict.fromkeys(names, 0.0)), np.uint8)
+    sizes = np.array([len(encode(name)) + len(encode(0.0)) for name in names], np.int64)
+    ends = len(blank) - sizes.sum() + sizes.cumsum()
+    events = np.tile(blank, (len(numbers), 1))
+    places = (ends[:, np.newaxis] + np.arange(-8, 0)).ravel()
+    events[:, places] = numbers.astype(">f8", order="C").view(np.uint8)
+    return Packed(events.tobytes(), np.arange(len(events) + 1) * len(blank))
+
+
 def as_frame(array: Array, classes: list[Any], like: Any) -> Any:
     """A column for each class, in the library and with the index of the frame `like`."""
     return _river().to_native_frame(array, columns=classes, like=_river().into_frame(like))
@@ -48,24 +60,28 @@ def as_series(labels: list[Any], like: Any) -> Any:
     return _river().to_native_series(labels, name=None, like=_river().into_frame(like))
 
 
-def field_name(key: Any) -> str:
-    """A key as the model spells it."""
-    return key if isinstance(key, str) else next(iter(msgspec.msgpack.decode(pack_one({key: 0}))))
-
-
 def _without_zeros(frame: Any) -> tuple[Array, Array, Array]:
-    try:
-        counts = _river().to_numpy(_river().into_frame(frame))
-    except (TypeError, ValueError) as error:
-        raise StreamNBError(
-            f"The data frame should hold word counts, but holds something else ({error})."
-            " Put river's BagOfWords first, or use NaiveBayes, which takes text."
-        ) from None
+    counts = _numbers(frame, "word counts")
     kept = counts != 0
     # One 0 puts a word in the vocabulary, as learning the rows one by one would.
     kept[:1] |= counts.shape[1] <= MAX_FIELDS
     lines, columns = np.nonzero(kept)
     return np.searchsorted(lines, np.arange(len(counts) + 1)), columns, counts[lines, columns]
+
+
+def _numbers(frame: Any, expected: str) -> Array:
+    table = _dense(frame)
+    try:
+        return np.asarray(_river().to_numpy(table))
+    except (TypeError, ValueError) as error:
+        raise StreamNBError(
+            f"The data frame should hold {expected}, but holds something else ({error!s:.100})."
+            " NaiveBayes takes text and categories too."
+        ) from None
+
+
+def _dense(frame: Any) -> Any:
+    return _river().into_frame(frame.sparse.to_dense() if _is_sparse(frame) else frame)
 
 
 def _names(columns: Iterable[Any]) -> list[str]:

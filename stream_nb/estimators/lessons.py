@@ -1,5 +1,6 @@
 """Checks labels and weights. A batch is checked whole, so that a bad one changes nothing."""
 
+import contextlib
 from collections.abc import Hashable, Iterable
 from typing import Any
 
@@ -30,6 +31,11 @@ class Lessons:
         if self.weights is not None and not self.weights.all():
             taught = {self._labels[row] for row in np.flatnonzero(self.weights)}
             self._classes = [label for label in self._classes if label in taught]
+
+    def sort_classes(self) -> None:
+        """Let new classes be added in sorted order, if their labels have one."""
+        with contextlib.suppress(TypeError):
+            self._classes = sorted(self._classes)
 
     def indexes(self, model: Model) -> Array:
         """Each event's class in `model`, or −1. New labels are added to its classes."""

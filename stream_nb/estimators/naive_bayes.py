@@ -67,9 +67,11 @@ class NaiveBayes(Estimator):
             x = dict(x)
             x.pop(self.label, None)
             x.pop(self.id, None)
-        return x
+        return super()._features(x)
 
     def _features_many(self, events: list[Event]) -> list[Event]:
+        if events and self._features(events[0]) is not events[0]:
+            return super()._features_many(events)
         with contextlib.suppress(TypeError, ValueError):  # one of them is no mapping
             for field in (self.label, self.id):
                 if any(map(operator.contains, events, itertools.repeat(field))):

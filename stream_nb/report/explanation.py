@@ -20,7 +20,7 @@ _MOST_CLASSES = 6
 _MOST_FEATURES = 10
 _MOST_UNSEEN = 12
 _LONGEST_NAME = 60
-_BAR_WIDTH = 12
+_BAR_WIDTH = 14
 _TEXT_KINDS = ("word", "bigram", "prefix")
 
 
@@ -28,7 +28,8 @@ def worked_example(explanation: Explanation) -> RenderableType:
     """The working of `Model.explain`, with the strongest features and the rest as one factor."""
     if not explanation["classes"]:
         return Text("The model has learned nothing yet, so there is nothing to explain.")
-    parts = [
+    explanation = explanation | {"features": _lines(explanation["features"])}
+    parts: list[RenderableType] = [
         _verdict(explanation),
         Text("1. Multiply each class's prior by the likelihood of each feature.", "bold"),
         _joints(explanation),
@@ -38,6 +39,19 @@ def worked_example(explanation: Explanation) -> RenderableType:
         _posteriors(explanation),
     ]
     return Group(*[spaced for part in parts if part for spaced in (Text(), part)][1:])
+
+
+def _lines(features: list[Feature]) -> list[Feature]:
+    """Features that read the same, such as the bins of three widths that hold 0, share a line."""
+    lines: dict[str, Feature] = {}
+    for feature in features:
+        name = repr((feature["field"], feature["feature"], feature["kind"]))
+        if first := lines.get(name):
+            logs = {c: _log(first, c) + _log(feature, c) for c in first["log_likelihood"]}
+            strength, parts = first["strength"] + feature["strength"], first.get("features", 1) + 1
+            feature = first | {"log_likelihood": logs, "strength": strength, "features": parts}
+        lines[name] = feature
+    return sorted(lines.values(), key=lambda line: -line["strength"])
 
 
 def _verdict(explanation: Explanation) -> Text:
@@ -54,7 +68,8 @@ def _joints(explanation: Explanation) -> Table:
     shown, total = list(classes)[:_MOST_COLUMNS], sum(c["weight"] for c in classes.values())
     table = _table("", *map(_name, shown))
     table.add_column("Speaks for", width=_BAR_WIDTH, no_wrap=True)
-    counted = explanation["model"] not in ("auto", "complement")
+    model = explanation["model"]
+    counted = model not in ("auto", "complement")
     priors = [
         _cell(_factor(c["log_prior"]), _share(c["weight"], total) if counted else "")
         for c in map(classes.get, shown)
@@ -62,7 +77,7 @@ def _joints(explanation: Explanation) -> Table:
     table.add_row("  Prior P(y)", *priors)
     longest = _longest_bar(features)
     for feature in features:
-        cells = [_cell(_factor(_log(feature, label)), _counts(feature, label)) for label in shown]
+        cells = [_cell(_factor(_log(feature, c)), _basis(feature, c, model)) for c in shown]
         table.add_row(Text(f"× {_feature_name(feature)}"), *cells, _vote(feature, shown, longest))
     for title, factors in _remainders(explanation):
         logs = [sum(_log(factor, label) for factor in factors) for label in shown]
@@ -75,8 +90,9 @@ def _joints(explanation: Explanation) -> Table:
 def _remainders(explanation: Explanation) -> Iterator[tuple[str, list[Feature]]]:
     """The factors that have no line of their own."""
     weaker, rest = explanation["features"][_MOST_FEATURES:], explanation["rest"]
-    if count := len(weaker) + (rest["features"] if rest else 0):
-        yield f"{count:,} weaker feature{'s' * (count > 1)}", [*weaker, rest] if rest else weaker
+    if weaker := [*weaker, rest] if rest else weaker:
+        count = sum(factor.get("features", 1) for factor in weaker)
+        yield f"{count:,} weaker feature{'s' * (count > 1)}", weaker
     if explanation["absent"]:
         yield "the words it lacks", [explanation["absent"]]
 
@@ -99,10 +115,13 @@ def _longest_bar(features: list[Feature]) -> float:
 def _notes(explanation: Explanation) -> Iterator[Text]:
     if explanation["model"] == "auto":
         yield Text(
-            "Factors are likelihoods weighted by how far the feature has proved reliable, and"
-            " scaled so that 1 is no evidence. Under each: the class's lessons that had it."
+            "This model weights the prior and each likelihood by how reliable it has proved, and"
+            " scales a likelihood so that 1 is no evidence: a joint can exceed 1. Under each"
+            " factor: how many of the class's lessons had the feature."
         )
     else:
+        if explanation["model"] == "complement":
+            yield Text("This model uses no prior, and counts a word in all the other classes.")
         first = next(iter(explanation["classes"]))
         sums = (_smoothing(explanation, feature, first) for feature in explanation["features"])
         if example := next(filter(None, sums), None):
@@ -110,6 +129,8 @@ def _notes(explanation: Explanation) -> Iterator[Text]:
     if len(explanation["classes"]) > _MOST_COLUMNS:
         count = len(explanation["classes"])
         yield Text(f"The {_MOST_COLUMNS} likeliest of {count:,} classes; --json has all.")
+    if len(explanation["classes"]) > 2 and explanation["features"]:
+        yield Text("The bars compare the two likeliest classes.")
     if unseen := explanation["unseen"][:_MOST_UNSEEN]:
         several_fields = len({entry["field"] for entry in unseen} - {""}) > 1
         names = [
@@ -128,11 +149,7 @@ def _smoothing(explanation: Explanation, feature: Feature, label: Hashable) -> s
         return None
     model = explanation["model"] if feature["kind"] == "word" else "textbook"
     alpha, choices = explanation["alpha"], 2 if model == "bernoulli" else feature["vocabulary"]
-    count, total = feature["count"][label], feature["total"][label]
-    if model == "complement":
-        count, total = (
-            sum(feature[key].values()) - feature[key][label] for key in ("count", "total")
-        )
+    count, total = _counts(feature, label, explanation["model"])
     if not total + alpha:
         return None
     above = f"({_amount(count)} + {alpha:g})"
@@ -154,7 +171,7 @@ def _evidence(explanation: Explanation) -> Text:
 
 def _posteriors(explanation: Explanation) -> Table:
     table = _table("Class", "Prior", "× Standardized", "= Posterior")
-    table.add_column(width=2 * _BAR_WIDTH)
+    table.add_column(width=_BAR_WIDTH)
     classes = list(explanation["classes"].items())
     rows = [(_name(label), each["prior"], each["posterior"]) for label, each in classes]
     if len(rows) > _MOST_CLASSES:
@@ -175,10 +192,17 @@ def _feature_name(feature: Feature) -> str:
     return f"{field}{':' if feature['kind'] == 'shape' else ' ='} {name}{times}"
 
 
-def _counts(feature: Feature, label: Hashable) -> str:
+def _basis(feature: Feature, label: Hashable, model: str) -> str:
     if feature["kind"] == "number":
         return f"{feature['mean'][label]:.4g} ± {math.sqrt(feature['variance'][label]):.3g}"
-    return _share(feature["count"][label], feature["total"][label])
+    return _share(*_counts(feature, label, model))
+
+
+def _counts(feature: Feature, label: Hashable, model: str) -> tuple[float, float]:
+    counts, totals = feature["count"], feature["total"]
+    if model == "complement" and feature["kind"] == "word":
+        return sum(counts.values()) - counts[label], sum(totals.values()) - totals[label]
+    return counts[label], totals[label]
 
 
 def _log(factor: Feature, label: Hashable) -> float:

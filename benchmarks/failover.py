@@ -56,7 +56,7 @@ def _takeover(bench: Bench, broker: Broker, client: str) -> Figure:
             answers = ((at, json.loads(value)) for at, value in follow(sink, length(sink)))
             return next(at for at, tag in answers if tag["source"]["offset"] >= unseen) - killed
 
-        return Figure(bench.repeat(kill, 14), " s")
+        return Figure(bench.repeat(kill, 18), " s")
 
 
 def _lesson_to_tagger(bench: Bench, broker: Broker, client: str) -> Figure:

@@ -15,19 +15,20 @@ from confluent_kafka import Producer
 from benchmarks.serving.load import load, server
 from benchmarks.serving.messages import messages
 from tests.broker import Broker
-from tests.broker.topic import Topic
+from tests.broker.topic import Topic, eventually
 
 EVENTS_PER_SECOND = 10_000
 CONNECTIONS = 4
 PAUSE_MS = 5
 
-_WARM_UP_SECONDS = 5  # For the broker's own compiler, which would take a core from the learner.
+# A model at its --max-memory is the harder case, as it also evicts, about every five seconds.
+_BACKLOG = 160_000
 _TICK_SECONDS = 0.005
 
 
 def measure(seconds: int = 10, repeats: int = 3) -> list[dict[str, Any]]:
     """A row for each Kafka client, with each repeat's figures. Topic to topic, commits on."""
-    count = EVENTS_PER_SECOND * (_WARM_UP_SECONDS + (seconds + 2) * repeats + 5)
+    count = _BACKLOG + EVENTS_PER_SECOND * ((seconds + 1) * repeats + 5)
     values = [json.dumps(event).encode() for event in islice(messages(seed=3), count)]
     with Broker() as broker:
         return [
@@ -40,26 +41,27 @@ def _trial(
     broker: Broker, client: str, values: list[bytes], seconds: int, repeats: int
 ) -> dict[str, Any]:
     mail = Topic(broker.address, f"mail-{client}").create()
+    mail.produce(values[:_BACKLOG])
     run = ["run", mail.url, "--output", f"{mail.url}-tags", "--client", client]
     with (
         tempfile.TemporaryDirectory() as state,
         server("stream_nb", *run, "--state", state, "--listen") as http,
-        _producing(mail, values),
     ):
-        time.sleep(_WARM_UP_SECONDS)
-        runs = [_timed(http, seconds) for _ in range(repeats)]
+        eventually(lambda: _lessons(http) == _BACKLOG, seconds=180)
+        with _producing(mail, values[_BACKLOG:]):
+            runs = [_timed(http, seconds) for _ in range(repeats)]
     return {name: [figures[name] for figures in runs] for name in runs[0]}
 
 
 def _timed(http: httpx.Client, seconds: int) -> dict[str, Any]:
     """The latency, and the rate of learning that was really kept up beside it."""
-
-    def lessons() -> int:
-        return int(http.post("/predict", json={}).json()["model"])
-
-    before, started = lessons(), time.monotonic()
+    before, started = _lessons(http), time.monotonic()
     figures = load(http.base_url.join("/predict"), seconds, CONNECTIONS, pause_ms=PAUSE_MS)
-    return figures | {"events_per_second": (lessons() - before) / (time.monotonic() - started)}
+    return figures | {"events_per_second": (_lessons(http) - before) / (time.monotonic() - started)}
+
+
+def _lessons(http: httpx.Client) -> int:
+    return int(http.post("/predict", json={}).json()["model"])
 
 
 @contextmanager

@@ -8,6 +8,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -47,7 +48,7 @@ def load(
     url: httpx.URL, seconds: int, connections: int, batch: int = 1, pause_ms: int = 0
 ) -> dict[str, Any]:
     """Post unseen messages, `batch` at a time. Each connection pauses between its requests."""
-    events = [{"text": event["text"]} for event in islice(messages(seed=2), _EVENTS_ASKED)]
+    events = _questions()
     lists = [events[start : start + batch] for start in range(0, len(events), batch)]
     with tempfile.NamedTemporaryFile("w") as bodies:
         bodies.writelines(f"{json.dumps(body)}\n" for body in (lists if batch > 1 else events))
@@ -73,6 +74,11 @@ def load(
     if errors := figures.pop("errors"):
         raise RuntimeError(f"{errors} requests to {url} failed, so the figures mean nothing.")
     return figures
+
+
+@cache
+def _questions() -> list[dict[str, str]]:
+    return [{"text": event["text"]} for event in islice(messages(seed=2), _EVENTS_ASKED)]
 
 
 def _is_ready(http: httpx.Client) -> bool:

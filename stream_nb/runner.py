@@ -2,6 +2,7 @@
 
 import threading
 import time
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Protocol
 
 from stream_nb.engine.engine import Outcome
@@ -15,10 +16,12 @@ COMMIT_SECONDS = 1.0
 LONGEST_COMMIT_SECONDS = 10.0
 COMMIT_SHARE = 0.1
 """Commits grow apart, up to the longest gap, rather than take more than this share of the time."""
+OVERLAP_RECORDS = 300
+"""A batch this long means a backlog. A shorter one is answered at once."""
 
 
 class Worker(Protocol):
-    """What the loop drives: a learner or a tagger."""
+    """What the loop drives: a learner, a tagger or a copier."""
 
     def keep_up(self) -> bool:
         """Attend to anything but records. Returns whether someone is waiting for a commit."""
@@ -26,7 +29,8 @@ class Worker(Protocol):
     @property
     def batch_limit(self) -> int: ...
 
-    def step(self, batch: Batch) -> Outcome: ...
+    def step(self, batch: Batch) -> Outcome:
+        """May be called from another thread, but never beside another of these calls."""
 
     def commit(self, sources: dict[str, Position], sinks: dict[str, Position]) -> bool:
         """Make the work so far last. Returns False if it chose not to."""
@@ -35,14 +39,26 @@ class Worker(Protocol):
 def run(
     feed: Feed, worker: Worker, outputs: Outputs, stop: threading.Event, past_the_end: bool = False
 ) -> None:
-    """Work until `stop` is set or the feed ends, leaving the last commit to the caller."""
+    """Work until `stop` is set or the feed ends, leaving the last commit to the caller.
+
+    In a backlog, a batch is stepped in a thread, whose kernels hold no GIL, while this one writes
+    the batch before it and reads the next.
+    """
     next_commit = time.monotonic() + COMMIT_SECONDS
-    while not stop.is_set() and (past_the_end or not feed.finished):
-        urgent = worker.keep_up()
-        if batch := feed.poll(worker.batch_limit, 0 if urgent else POLL_SECONDS):
-            outputs.write(worker.step(batch))
-        if urgent or time.monotonic() >= next_commit:
-            next_commit = commit(feed, worker, outputs)
+    stepping: Future[Outcome] | None = None
+    with ThreadPoolExecutor(1, "step") as thread:
+        while stepping or (not stop.is_set() and (past_the_end or not feed.finished)):
+            batch = feed.poll(worker.batch_limit, 0 if stepping else POLL_SECONDS)
+            outcomes, stepping = [stepping.result()] if stepping else [], None
+            must_commit = worker.keep_up() or time.monotonic() >= next_commit
+            if len(batch) >= OVERLAP_RECORDS and not (must_commit or stop.is_set()):
+                stepping = thread.submit(worker.step, batch)
+            elif batch:
+                outcomes.append(worker.step(batch))
+            for outcome in outcomes:
+                outputs.write(outcome)
+            if must_commit:
+                next_commit = commit(feed, worker, outputs)
 
 
 def commit(feed: Feed, worker: Worker, outputs: Outputs) -> float:

@@ -50,15 +50,15 @@ class Answerer:
         self.model = model
         self.style = style
         self._by_class = {fold(name): p for name, p in style.class_thresholds.items()}
-        self._names: list[str] = []
+        self._names = np.array([None], object)  # Null comes last, so that -1 picks it.
         self._thresholds: Floats = np.empty(0)
 
     def ask(
         self, events: Packed, lessons: Indexes, receipts: bool = False
     ) -> tuple[Answers, list[bytes] | None]:
         """Test, then train on each event whose lesson is a class and not -1."""
-        learns = lessons >= 0
-        behind = self.model.lessons + np.cumsum(learns) - learns
+        behind = np.empty(len(lessons), np.int64)
+        _count_lessons(self.model.lessons, lessons, behind)
         step = self.model.step(events, lessons, receipts=receipts)
         self._note_new_classes()
         predicted = np.empty(len(lessons), np.int32)
@@ -86,15 +86,13 @@ class Answerer:
             rows = [row for row, late in enumerate(records.late) if not late]
             batch, audited = batch.pick(rows), audited[rows]
             ids, kept = ids and [ids[row] for row in rows], kept and [kept[row] for row in rows]
-        names = np.array([*self._names, None], object)  # So that -1 is null.
-        chosen = answers.predicted >= 0
-        confidences = np.full(len(batch), None, object)
-        confidences[chosen] = answers.probabilities[chosen, answers.predicted[chosen]]
+        names, confidences = self._names, np.empty(len(batch))
+        _confidences(answers.probabilities, answers.predicted, confidences)
         predictions = [
             {
                 "id": id,
                 "prediction": prediction,
-                "confidence": confidence,
+                "confidence": None if prediction is None else confidence,
                 "probabilities": likeliest,
                 "model": lessons,
                 "source": source,
@@ -109,7 +107,7 @@ class Answerer:
                 strict=True,
             )
         ]
-        for row in np.flatnonzero(audited).tolist():
+        for row in audited.nonzero()[0].tolist():
             predictions[row]["audit"] = True
         for prediction, fields in zip(predictions, kept or (), strict=False):
             for name, value in fields.items():
@@ -124,18 +122,35 @@ class Answerer:
         classes, values = np.empty((events, width), np.int32), np.empty((events, width))
         _rank(probabilities, classes, values)
         # One iterator, read `width` times over, cuts the flat pairs into rows at C speed.
-        pairs = zip(names[classes.ravel()].tolist(), values.ravel().tolist(), strict=True)
+        listed = names[classes.ravel()].tolist()
+        pairs = zip(listed, values.ravel().tolist(), strict=True)
         rows: list[dict[Any, float]] = list(map(dict, zip(*[pairs] * width, strict=True)))
-        for row in np.flatnonzero(classes[:, -1] < 0).tolist():
-            del rows[row][None]
+        if None in listed:
+            for row in rows:
+                row.pop(None, None)
         return rows
 
     def _note_new_classes(self) -> None:
-        if len(self._names) < len(self.model.classes):
-            new = [class_name(label) for label in self.model.classes[len(self._names) :]]
+        if len(self._thresholds) < len(self.model.classes):
+            new = [class_name(label) for label in self.model.classes[len(self._thresholds) :]]
             thresholds = [self._by_class.get(fold(name), self.style.threshold) for name in new]
-            self._names += new
+            self._names = np.insert(self._names, -1, new)
             self._thresholds = np.append(self._thresholds, thresholds)
+
+
+@kernel
+def _count_lessons(before: int, lessons: Indexes, behind: NDArray[np.int64]) -> None:
+    """Fill `behind` with the number of lessons that come before each row."""
+    for row in range(len(lessons)):
+        behind[row] = before
+        before += lessons[row] >= 0
+
+
+@kernel
+def _confidences(probabilities: Floats, predicted: Indexes, confidences: Floats) -> None:
+    """Fill `confidences` with the probability of each row's prediction, or 0 for a null one."""
+    for row in range(len(predicted)):
+        confidences[row] = probabilities[row, predicted[row]] if predicted[row] >= 0 else 0.0
 
 
 @kernel

@@ -11,6 +11,7 @@ from stream_nb.engine.rules import Rules
 from stream_nb.errors import StreamNBError
 from stream_nb.evaluation import Evaluation
 from stream_nb.model import Model, read_model_file, write_model_file
+from stream_nb.model.roles import Roles
 
 FORMAT = 1
 
@@ -89,14 +90,16 @@ class Knowledge:
 
     def save(self, path: Path) -> None:
         """Write a model file. Waiting events stay behind."""
-        write_model_file(path, {"model": self.model.snapshot(), "engine": self._encode(b"", True)})
+        sections = {"model": self.model.snapshot(), "engine": self._encode(b"", whole=True)}
+        write_model_file(path, sections | Roles(self.rules.label, self.rules.id).as_section())
 
     @classmethod
     def load(cls, path: Path) -> "Knowledge":
         sections = read_model_file(path)
         model = Model.load(sections["model"])
         if "engine" not in sections:
-            return cls(model)
+            roles = Roles.read(sections)  # Saved from Python, where either may be no field at all.
+            return cls(model, Rules(label=roles.label or "", id=roles.id or ""))
         stored = _decode(sections["engine"])
         ledger = stored.ledger.without_attachments()
         return cls(model, stored.rules, ledger, Evaluation.load(stored.evaluation))

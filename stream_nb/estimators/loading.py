@@ -2,22 +2,12 @@
 
 import os
 
-import msgspec
-
 from stream_nb.estimators.base import Estimator
 from stream_nb.estimators.family import FAMILY
-from stream_nb.estimators.naive_bayes import ROLES_SECTION, NaiveBayes
-from stream_nb.model import read_model_file, snapshot
+from stream_nb.estimators.naive_bayes import NaiveBayes
+from stream_nb.model import read_model_file
 from stream_nb.model.model import Model
-
-
-class _Roles(msgspec.Struct):
-    label: str | None = "label"
-    id: str | None = "id"
-
-
-class _FromCommand(msgspec.Struct):
-    rules: _Roles
+from stream_nb.model.roles import Roles
 
 
 def load(path: str | os.PathLike[str]) -> Estimator:
@@ -25,17 +15,7 @@ def load(path: str | os.PathLike[str]) -> Estimator:
     sections = read_model_file(path)
     model = Model.load(sections["model"])
     member = FAMILY.get((model.settings.model, model.settings.values))
-    estimator = member() if member else NaiveBayes(**msgspec.structs.asdict(_roles(sections)))
+    roles = Roles.read(sections)
+    estimator = member() if member else NaiveBayes(label=roles.label, id=roles.id)
     estimator._model = model
     return estimator
-
-
-def _roles(sections: dict[str, bytes]) -> _Roles:
-    try:
-        if "engine" in sections:
-            return msgspec.msgpack.decode(sections["engine"], type=_FromCommand).rules
-        if ROLES_SECTION in sections:
-            return snapshot.decode(sections[ROLES_SECTION], _Roles)  # type: ignore[no-any-return]
-    except msgspec.DecodeError as error:
-        raise snapshot.damaged(error) from None
-    return _Roles()

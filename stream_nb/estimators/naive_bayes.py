@@ -5,16 +5,12 @@ import itertools
 import operator
 from collections.abc import Iterable, Mapping
 
-import msgspec
-
 from stream_nb.errors import StreamNBError
 from stream_nb.estimators.base import Estimator, Event, Setting, settings_of
-from stream_nb.model import snapshot
+from stream_nb.model.roles import Roles
 from stream_nb.model.settings import DEFAULT_MAX_MEMORY
 
 Fields = str | Iterable[str] | None
-
-ROLES_SECTION = "roles"
 
 
 class NaiveBayes(Estimator):
@@ -79,5 +75,4 @@ class NaiveBayes(Estimator):
         return events
 
     def _sections(self) -> dict[str, bytes]:
-        roles = {"format": snapshot.FORMAT, "label": self.label, "id": self.id}
-        return {ROLES_SECTION: msgspec.msgpack.encode(roles)}
+        return Roles(self.label, self.id).as_section()

@@ -194,7 +194,7 @@ def _refuse_change(name: str, was: Any, given: Any) -> None:
 
 
 def _checked(rules: Rules, settings: Settings) -> Rules:
-    if rules.label == rules.id:
+    if rules.label and rules.label == rules.id:
         raise StreamNBError(f"--label and --id both name {rules.id!r}. Give each its own field.")
     if settings.kinds().get(rules.label):
         raise StreamNBError(

@@ -31,4 +31,5 @@ def light_fuse(records, seconds):
 if __name__ == "__main__":
     light_fuse(int(sys.argv.pop(1)), float(sys.argv.pop(1)))
     service.BATCH_RECORDS, runner.COMMIT_SECONDS, runner.COMMIT_SHARE = 8, 0.005, 1
+    runner.OVERLAP_RECORDS = 6
     main()

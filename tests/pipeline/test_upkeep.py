@@ -33,16 +33,19 @@ def test_models_whose_settings_differ_are_refused_by_name(tmp_path):
 
 
 def test_model_files_pass_between_python_and_the_commands(tmp_path):
-    model = NaiveBayes()
+    model = NaiveBayes(id="key")
     for text, label in [("win a prize", 1), ("see you", 0)] * 5:
         model.learn_one({"text": text}, label)
     model.save(tmp_path / "python.snb")
-    Tagger(tmp_path / "python.snb", [{"text": "prize"}], output=tmp_path / "out.jsonl").run()
-    assert read_lines(tmp_path / "out.jsonl")[0]["prediction"] == "1"
+    Tagger(
+        tmp_path / "python.snb", [{"key": 3, "text": "prize"}], output=tmp_path / "out.jsonl"
+    ).run()
+    assert {"id": 3, "prediction": "1"}.items() <= read_lines(tmp_path / "out.jsonl")[0].items()
     restore(tmp_path / "python.snb", tmp_path / "state", Options())
     Pipeline([{"text": "win", "label": "1"}], state=tmp_path / "state").run()
     merge([tmp_path / "state"], tmp_path / "back.snb", Options())
-    assert set(load(tmp_path / "back.snb").predict_proba_one({"text": "win"})) == {0, 1}
+    back = load(tmp_path / "back.snb")
+    assert (back.id, set(back.predict_proba_one({"text": "win"}))) == ("key", {0, 1})
 
 
 @pytest.mark.parametrize("model", ["auto", "textbook"])

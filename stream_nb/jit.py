@@ -117,6 +117,11 @@ def _stamp(folder: Path) -> bytes:
     return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(sources))).digest()
 
 
+def has_compiled() -> bool:
+    """Whether this process has found the cache cold."""
+    return _announce_compiling.cache_info().currsize > 0
+
+
 @functools.cache
 def _announce_compiling() -> None:
     logger.warning("Compiling stream-nb for this machine. This happens once: up to half a minute.")

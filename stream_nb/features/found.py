@@ -43,17 +43,23 @@ SOURCE = record(
 RULE = record(path=np.uint64, reading=np.int32, start=np.int32, end=np.int32)
 # A short value that may be combined with others.
 ATOM = record(
-    fine=np.uint64,  # a hash of field and value, for pairs
-    rough=np.uint64,  # the same with wider bins, for larger combinations
+    content=np.uint64,  # an odd hash of the field and, unless it is a number, of the value
+    pattern=np.uint64,  # a number's bits
     path=np.uint64,
-    number=np.float64,  # NaN for a string
     source=np.int32,
-    start=np.int32,
-    end=np.int32,
+    start=np.int32,  # of its points, or its bin between given edges
+    end=np.int32,  # of its points, or IS_NUMBER or IS_BIN
 )
+IS_NUMBER, IS_BIN = -1, -2
 # A field made of several. Places in `Found.atoms`; those past the last hold NO_ATOM.
 COMBINATION = record(
-    path=np.uint64, first=np.uint8, second=np.uint8, third=np.uint8, fourth=np.uint8, kind=np.uint8
+    path=np.uint64,
+    first=np.uint8,
+    second=np.uint8,
+    third=np.uint8,
+    fourth=np.uint8,
+    kind=np.uint8,
+    bits=np.uint8,
 )
 LEVEL = record(left=np.int64, source=np.int32, keyed=np.int32)
 

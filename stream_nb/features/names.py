@@ -11,6 +11,8 @@ from stream_nb.features.characters import BYTE, CODE_MASK, ROLE_SHIFT
 from stream_nb.features.found import (
     BIGRAM,
     BIN,
+    IS_BIN,
+    IS_NUMBER,
     MOMENTS,
     NAME,
     NO_ATOM,
@@ -31,11 +33,6 @@ LONGEST_FEATURE_NAME = 64  # bytes; a longer feature is still told apart by its 
 NAMED_KINDS = (WORD, BIGRAM, NAME, VALUE, BIN)
 
 _DOT = ord(".")
-_COMBINATION_BITS = {
-    PAIR: values.FINE_BITS,
-    TRIPLE: values.ROUGH_BITS,
-    QUADRUPLE: values.ROUGH_BITS,
-}
 _SHAPES = {  # levels to a doubling, and the unit
     text.TOKENS: (2, "tokens"),
     text.CHARACTERS: (4, "characters"),
@@ -115,7 +112,7 @@ class Names:
     def describe(self, index: int) -> tuple[str, str]:
         """A feature's field and the feature itself."""
         _, value, start, end, source, _, _, kind, *_ = self._found.features[index].item()
-        if kind in _COMBINATION_BITS:
+        if kind in (PAIR, TRIPLE, QUADRUPLE):
             return self._combination(start)
         if kind == MOMENTS:
             name = f"{value:.15g}"
@@ -140,16 +137,15 @@ class Names:
         return list(self._found.edges[self._found.rules[rule].start : self._found.rules[rule].end])
 
     def _combination(self, step: int) -> tuple[str, str]:
-        _, *members, kind = self._found.plan[step].item()
+        _, *members, _, bits = self._found.plan[step].item()
         atoms = sorted(
             self._found.atoms[list(set(members) - {NO_ATOM})], key=lambda atom: atom.source
         )
         names = []
         for atom in atoms:
-            if not math.isnan(atom.number):
-                bits = _COMBINATION_BITS[kind]
-                names.append(_bin(values.bin_of(atom.number, bits), bits, ()))
-            elif atom.end < 0:
+            if atom.end == IS_NUMBER:
+                names.append(_bin(int(atom.pattern) >> values.MANTISSA_BITS - bits, bits, ()))
+            elif atom.end == IS_BIN:
                 names.append(_bin(atom.start, values.GIVEN_EDGES, self._edges(atom.source)))
             else:
                 names.append(self._spell(atom.start, atom.end))

@@ -1,6 +1,7 @@
 """Numbers and categories to features, alone and in combination."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -8,6 +9,8 @@ from stream_nb.features.found import (
     BIN,
     CATEGORY,
     COMBINED,
+    IS_BIN,
+    IS_NUMBER,
     MAX_ATOMS,
     MOMENTS,
     NO_ATOM,
@@ -28,7 +31,9 @@ from stream_nb.jit import inline, part, whole
 # A bin holds the floats that agree in sign, exponent and this many bits of mantissa. Such bins
 # need no knowledge of a field's range, and never move.
 BIN_BITS = (1, 4, 7)
-FINE_BITS, ROUGH_BITS = 3, 0
+# Larger combinations use 0 bits, or they would never recur. Where there are too few fields for
+# many of those, pairs use each coarser width too.
+_PAIR_BITS, _FEW_FIELDS = 3, 5
 GIVEN_EDGES = 255  # in place of a number of bits, for a bin between the user's edges
 MANTISSA_BITS = 52
 # Squares of larger numbers would overflow when summed.
@@ -36,9 +41,8 @@ LARGEST = 1e130
 
 
 @inline
-def bin_of(number: float, bits: int) -> int:
-    pattern = np.float64(number + 0.0).view(np.uint64)  # adding 0 turns -0 into 0
-    return whole(pattern >> np.uint64(MANTISSA_BITS - bits))
+def _pattern(number: float) -> np.uint64:
+    return np.float64(number + 0.0).view(np.uint64)  # adding 0 turns -0 into 0
 
 
 @part
@@ -52,16 +56,16 @@ def read_number(found: Found, source: int, number: float) -> None:
             place += int(number >= found.edges[edge])
         key = blend(field, place << 8 | GIVEN_EDGES)
         add_feature(found, key, BIN, source, NUMBER, place, GIVEN_EDGES)
-        _add_atom(found, source, key, math.nan, place, -1)
+        _add_atom(found, source, key, 0.0, place, IS_BIN)
         return
     if found.kinds & 1 << MOMENTS:
         index = add_feature(found, blend(field, 0), MOMENTS, source, NUMBER, 0, 0)
         found.features[index].value = min(max(number, -LARGEST), LARGEST)
     if found.kinds & 1 << BIN:
         for bits in BIN_BITS:
-            place = bin_of(number, bits)
+            place = whole(_pattern(number) >> np.uint64(MANTISSA_BITS - bits))
             add_feature(found, blend(field, place << 8 | bits), BIN, source, NUMBER, place, bits)
-    _add_atom(found, source, field, number, 0, 0)
+    _add_atom(found, source, field, number, 0, IS_NUMBER)
 
 
 @inline
@@ -74,7 +78,7 @@ def read_category(found: Found, source: int, content: np.uint64, start: int, end
 @inline
 def offer_string(found: Found, source: int, content: np.uint64, start: int, end: int) -> None:
     """Let a short string take part in combinations."""
-    _add_atom(found, source, content, math.nan, start, end)
+    _add_atom(found, source, content, 0.0, start, end)
 
 
 @part
@@ -95,12 +99,9 @@ def _add_atom(
         if path >= atoms[index].path:
             return
     atom = atoms[index]
-    atom.path, atom.number, atom.source, atom.start, atom.end = path, number, source, start, end
-    if math.isnan(number):
-        atom.fine = atom.rough = blend(content, found.sources[source].path)
-    else:
-        atom.fine = blend(content, bin_of(number, FINE_BITS))
-        atom.rough = blend(content, bin_of(number, ROUGH_BITS))
+    atom.path, atom.source, atom.start, atom.end = path, source, start, end
+    atom.content = blend(content, found.sources[source].path) | np.uint64(1)
+    atom.pattern = _pattern(number)
 
 
 @part
@@ -109,20 +110,23 @@ def combine(found: Found) -> None:
     atoms, plan = found.atoms, found.plan
     fields = SEED
     for index in range(found.atom_count):
-        fields = blend(fields, atoms[index].path)
+        fields = blend(fields, atoms[index].path + np.uint64(atoms[index].end == IS_NUMBER))
     if found.planned != whole(fields >> np.uint64(1)):
         found.planned = whole(fields >> np.uint64(1))
         _plan(found)
     for index in range(found.plan_count):
         step = plan[index]
-        first, second = atoms[step.first], atoms[step.second]
-        if step.kind == PAIR:
-            content = first.fine + second.fine
-        else:
-            content = first.rough + second.rough + atoms[step.third].rough
-            content += atoms[step.fourth].rough
-        kind = whole(step.kind)
-        add_feature(found, blend(content, kind), kind, WHOLE_EVENT, COMBINED, index, 0)
+        shift = np.uint64(MANTISSA_BITS - whole(step.bits))
+        content = _term(atoms[step.first], shift) + _term(atoms[step.second], shift)
+        content += _term(atoms[step.third], shift) + _term(atoms[step.fourth], shift)
+        key = blend(content, whole(step.bits))
+        add_feature(found, key, whole(step.kind), WHOLE_EVENT, COMBINED, index, 0)
+
+
+@inline
+def _term(atom: Any, shift: np.uint64) -> np.uint64:
+    """An atom's part in a sum that is a hash. That of NO_ATOM, which is all zeros, is 0."""
+    return np.uint64(atom.content * (SEED + (atom.pattern >> shift)))
 
 
 @part
@@ -137,14 +141,17 @@ def _plan(found: Found) -> None:
         for b in range(a + 1, count):
             two = atoms[a].path + atoms[b].path
             if _picked(two, found.pairs, pairs):
-                _add_step(found, PAIR, two, (a, b, NO_ATOM, NO_ATOM))
+                _add_step(found, PAIR, _PAIR_BITS, two, (a, b, NO_ATOM, NO_ATOM))
+                has_number = atoms[a].end == IS_NUMBER or atoms[b].end == IS_NUMBER
+                for bits in range(_PAIR_BITS if has_number and count <= _FEW_FIELDS else 0):
+                    _add_step(found, PAIR, bits, blend(two, bits), (a, b, NO_ATOM, NO_ATOM))
             for c in range(b + 1, count):
                 three = two + atoms[c].path
                 if _picked(three, found.triples, triples):
-                    _add_step(found, TRIPLE, three, (a, b, c, NO_ATOM))
+                    _add_step(found, TRIPLE, 0, three, (a, b, c, NO_ATOM))
                 for d in range(c + 1, count):
                     if _picked(three + atoms[d].path, found.quadruples, quadruples):
-                        _add_step(found, QUADRUPLE, three + atoms[d].path, (a, b, c, d))
+                        _add_step(found, QUADRUPLE, 0, three + atoms[d].path, (a, b, c, d))
 
 
 @inline
@@ -154,9 +161,11 @@ def _picked(path: np.uint64, wanted: int, candidates: int) -> bool:
 
 
 @inline
-def _add_step(found: Found, kind: int, path: np.uint64, atoms: tuple[int, int, int, int]) -> None:
+def _add_step(
+    found: Found, kind: int, bits: int, path: np.uint64, atoms: tuple[int, int, int, int]
+) -> None:
     if found.plan_count < len(found.plan):
         step = found.plan[found.plan_count]
-        step.kind, step.path = kind, path
+        step.kind, step.bits, step.path = kind, bits, path
         step.first, step.second, step.third, step.fourth = atoms
         found.plan_count += 1

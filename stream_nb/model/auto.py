@@ -191,7 +191,11 @@ def _weigh(work: Work, feature: Any, row: Any, term: Any) -> tuple[float, float,
     scale, left = work.groups[group].scale, decay(work, row, row.stamp)
     left /= 1 + tuning.recent_damping * left * row.recent
     slow *= scale * _product(weights, shared, band, field, SLOW)
-    plain *= scale * _product(weights, shared, band, field, PLAIN) * row.purity
+    plain *= (
+        scale
+        * _product(weights, shared, band, field, PLAIN)
+        * (row.purity if tuning.purity else 1.0)
+    )
     recent *= scale * _product(weights, shared, band, field, RECENT) * left
     term.slow, term.plain, term.recent = slow, plain, recent
     term.field, term.band, term.group = field, band, group

@@ -6,6 +6,7 @@ the winner, and scales every feature's part alike, so an explanation still adds 
 
 import math
 
+from stream_nb.bundle import Array
 from stream_nb.jit import inline, part
 from stream_nb.model.arithmetic import quick_log
 from stream_nb.model.tables import SHARPNESS, SHARPNESS_SLOPE
@@ -15,7 +16,7 @@ from stream_nb.model.work import Work
 _USUAL_LOG_LEAD = 1.2
 _LEAN_PER_LOG_ODDS, _USUAL_LEAN = 0.3, 0.4
 _LARGEST_LEAD, _MOST_CONFIDENCE = 1e3, 0.9999
-_LEVELS = (-3.0, 1.0)
+_LEVELS = (-3.0, 2.5)
 _LARGEST_SLOPE = 0.9  # from 1, a larger lead would no longer make it surer
 
 
@@ -28,14 +29,21 @@ def sharpness(work: Work, lead: float) -> float:
 
 
 @part
-def calibrate(work: Work, label: int, surprise: float) -> None:
+def surprise_of(answers: Array, start: int, classes: int, label: int) -> float:
+    """1 if an answer was right, else 0, minus its confidence. 0 if it had no real choice."""
+    confidence, choices = 0.0, 0
+    for other in range(start, start + classes):
+        if answers[other] >= 0:  # not NaN
+            confidence, choices = max(confidence, answers[other]), choices + 1
+    if choices < 2 or not answers[start + label] >= 0:
+        return 0.0
+    return float((1.0 if answers[start + label] == confidence else 0.0) - confidence)
+
+
+@part
+def calibrate(work: Work, surprise: float) -> None:
     """Sharpen after an answer that was better than it claimed, and soften after a worse one."""
-    if math.isnan(surprise):
-        confidence = 0.0
-        for other in range(work.tables.class_count):
-            confidence = max(confidence, work.probabilities[other])
-        surprise = (1.0 if work.probabilities[label] == confidence else 0.0) - confidence
-    if surprise == 0:
+    if not 0 < abs(surprise) <= 1:
         return
     confidence = 1 - surprise if surprise > 0 else -surprise
     confidence = min(max(confidence, 1 - _MOST_CONFIDENCE), _MOST_CONFIDENCE)

@@ -27,7 +27,7 @@ class Driver:
     def __init__(self, settings: Settings, tuning: Tuning) -> None:
         self.work = Work(settings, tuning, Tables())
         self._scored: bytes | None = None  # the event that the workspace holds, with its scores
-        self._prepare_singles(_USUAL_EVENT_BYTES)
+        self._prepare_singles()
 
     @property
     def tables(self) -> Tables:
@@ -85,7 +85,11 @@ class Driver:
         status = loop.run(self.work, batch, again)
         if status == loop.REFUSED:
             return self._run_copy(batch, pack_one(event))
-        return data if not status or not self._resume(batch, status) else None
+        try:
+            return None if status and self._resume(batch, status) else data
+        finally:
+            if status:  # even after Ctrl-C, the next call must start at its event
+                batch.next = 0
 
     def _run_copy(self, single: Batch, data: bytes) -> bytes | None:
         """For an event that is large, or had to be made plain."""
@@ -97,8 +101,8 @@ class Driver:
             self._inbox[: len(data)], self._bounds[1] = data, len(data)
         return None if status else data
 
-    def _prepare_singles(self, size: int) -> None:
-        data, bounds = np.zeros(size, np.uint8), np.zeros(2, np.int64)
+    def _prepare_singles(self) -> None:
+        data, bounds = np.zeros(_USUAL_EVENT_BYTES, np.uint8), np.zeros(2, np.int64)
         label, weight = np.zeros(1, np.int32), np.ones(1)
         self._singles = {
             action: Batch(action, data, bounds, label if action else label - 1, weight)
@@ -130,7 +134,6 @@ class Driver:
         return status
 
     def _adopt(self, contents: Contents) -> None:
-        self.work.tables = Tables()  # lets go of the old ones before the new index is made
         self.work.tables = build(contents, self.work.model == BERNOULLI)
         self.work.fit_classes()
         self._scored = None

@@ -14,7 +14,7 @@ from stream_nb.jit import inline, kernel, part, whole
 from stream_nb.model import auto, calibration, counting, teaching, textbook
 from stream_nb.model.rows import add_unseen, look_up
 from stream_nb.model.tables import MAX_FIELDS
-from stream_nb.model.work import ANSWER, AUTO, FORGET, LEARN, MOST_SHARES, Batch, Work
+from stream_nb.model.work import ANSWER, AUTO, FORGET, LEARN, MOST_SHARES, OWN_ANSWER, Batch, Work
 
 DONE, REFUSED, LACKS_WORKSPACE, LACKS_ROOM, FULL, NOT_LEARNED = range(6)
 
@@ -65,17 +65,30 @@ def _test_then_train(work: Work, batch: Batch, index: int, again: bool) -> int:
         _score(work)
     count = work.tables.class_count
     for other in range(count if len(batch.probabilities) else 0):
-        learned = work.tables.classes[other].weight > 0
-        probability = work.probabilities[other] if learned else math.nan
-        batch.probabilities[index * count + other] = probability
+        batch.probabilities[index * count + other] = work.probabilities[other]
     if label >= 0:
-        surprise = batch.surprises[index] if len(batch.surprises) else math.nan
-        _learn(work, batch.data, label, weight, surprise)
+        if work.model == AUTO:
+            calibration.calibrate(work, _surprise(work, batch, index, label))
+        _learn(work, batch.data, label, weight)
         if len(batch.shares):
             batch.share_counts[index] = work.share_count
             for place in range(work.share_count):
                 batch.shares[index * MOST_SHARES + place] = work.shares[place]
     return DONE
+
+
+@inline
+def _surprise(work: Work, batch: Batch, index: int, label: int) -> float:
+    """How the answer that was given for this event fared. Noted in the batch if that was earlier."""
+    classes, events = work.tables.class_count, len(batch.labels)
+    line = whole(batch.given[index]) if len(batch.given) else OWN_ANSWER
+    if line >= 0:
+        answers = batch.probabilities if line < events else batch.earlier
+        start = (line if line < events else line - events) * classes
+        batch.surprises[index] = calibration.surprise_of(answers, start, classes, label)
+    if len(batch.surprises) and not math.isnan(batch.surprises[index]):
+        return float(batch.surprises[index])
+    return calibration.surprise_of(work.probabilities, 0, classes, label)
 
 
 @inline
@@ -90,7 +103,7 @@ def _score(work: Work) -> None:
 
 @part
 def _answer(work: Work) -> None:
-    """Probabilities from the scores. A class with no lesson gets 0."""
+    """Probabilities from the scores. A class with no lesson gets NaN."""
     classes, scores, out, count = (
         work.tables.classes,
         work.scores,
@@ -111,7 +124,7 @@ def _answer(work: Work) -> None:
             out[label] = math.exp(sharpness * (scores[label] - top))
         total += out[label]
     for label in range(count):
-        out[label] /= total
+        out[label] = out[label] / total if classes[label].weight > 0 else math.nan
 
 
 @part
@@ -142,10 +155,10 @@ def itemise(work: Work, features: Array, logs: Array, zeros: Array) -> None:
 
 
 @inline
-def _learn(work: Work, data: Array, label: int, weight: float, surprise: float) -> None:
+def _learn(work: Work, data: Array, label: int, weight: float) -> None:
     tables = work.tables
     work.share_count = 0
-    trust = teaching.plan_lesson(work, label, weight, surprise) if work.model == AUTO else 0.0
+    trust = teaching.plan_lesson(work, label, weight) if work.model == AUTO else 0.0
     add_unseen(tables, work.found, data)
     if work.share_count:
         teaching.teach(work, 1.0, tables.clock, trust)

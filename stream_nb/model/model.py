@@ -20,6 +20,7 @@ from stream_nb.model.journal import Changes, Journal, Lessons, TakeBack
 from stream_nb.model.receipts import read_receipt, write_receipts
 from stream_nb.model.settings import Settings
 from stream_nb.model.tuning import Tuning
+from stream_nb.model.warming import compile_if_cold
 from stream_nb.model.work import ANSWER, LEARN, MOST_SHARES, SHARE, TAKE_BACK, Batch
 
 _LARGEST_WEIGHT = 1e15
@@ -45,6 +46,7 @@ class Model:
     """
 
     def __init__(self, settings: Settings, tuning: Tuning | None = None) -> None:
+        compile_if_cold()
         self.settings, self._tuning = settings, tuning or Tuning()
         self.classes: list[Hashable] = []
         self._indexes: dict[Hashable, int] = {}
@@ -74,15 +76,18 @@ class Model:
         labels: Array,
         weights: Array | None = None,
         receipts: bool = False,
-        surprises: Array | None = None,
+        given: Array | None = None,
+        earlier: Array | None = None,
     ) -> Step:
         """Score each event in turn, and then learn it unless its label is −1.
 
-        `auto` calibrates itself on the answers that were really given. For a late label, give that
-        answer's surprise: 1 if it was right, else 0, minus its confidence. NaN stands for the
-        answer given here, and 0 for none.
+        `auto` calibrates itself on the answers that were really given, so for a late label `given`
+        names its answer: a line above it in this step, or, counting on from the step's last, a
+        line of `earlier`. −1 is the event's own answer, and −2 is none, as for a correction.
         """
-        batch = self._batch(ANSWER, packed, labels, weights, surprises)
+        batch = self._batch(ANSWER, packed, labels, weights)
+        if given is not None:
+            batch.name_answers(given, earlier, len(self.classes))
         probabilities = np.empty((len(packed), len(self.classes)))
         batch.probabilities = probabilities.reshape(-1)
         if receipts:
@@ -255,14 +260,7 @@ class Model:
         self._driver = Driver(settings, self._tuning)
         self._driver.install(contents)
 
-    def _batch(
-        self,
-        action: int,
-        packed: Packed,
-        labels: Array,
-        weights: Array | None,
-        surprises: Array | None = None,
-    ) -> Batch:
+    def _batch(self, action: int, packed: Packed, labels: Array, weights: Array | None) -> Batch:
         labels = np.array(labels, np.int32)
         if labels.shape != (len(packed),) or labels.max(initial=-1) >= len(self.classes):
             raise ValueError("There must be one class index, or -1, for each event.")
@@ -273,10 +271,7 @@ class Model:
             labels[weights == 0] = -1
         if packed.problems:
             labels[list(packed.problems)] = -1
-        batch = Batch(action, np.frombuffer(packed.data, np.uint8), packed.bounds, labels, weights)
-        if surprises is not None:
-            batch.surprises = np.clip(surprises, -1, 1, dtype=np.float64).reshape(labels.shape)
-        return batch
+        return Batch(action, np.frombuffer(packed.data, np.uint8), packed.bounds, labels, weights)
 
     def _run(self, batch: Batch) -> None:
         self._driver.run(batch)
@@ -291,13 +286,15 @@ class Model:
             bounds = find_bounds(entry.events, 0, len(labels))
             if bounds[-1] != len(entry.events):
                 raise ValueError("a lesson can't be read")
-            weights, surprises = (
-                np.frombuffer(column, "<f8") if column else None
-                for column in (entry.weights, entry.surprises)
-            )
-            self._run(self._batch(LEARN, Packed(entry.events, bounds), labels, weights, surprises))
+            weights = np.frombuffer(entry.weights, "<f8") if entry.weights else None
+            batch = self._batch(LEARN, Packed(entry.events, bounds), labels, weights)
+            if entry.surprises:
+                batch.surprises = (
+                    np.frombuffer(entry.surprises, "<f8").astype(float).reshape(len(labels))
+                )
         except ValueError as error:
             raise snapshot.damaged(error) from None
+        self._run(batch)
 
     def _start_journal(self) -> None:
         self._journal.start(self._driver.tables.clock, len(self.classes))

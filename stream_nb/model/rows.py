@@ -153,6 +153,10 @@ def span(row: Any) -> range:
 @inline
 def find_cell(tables: Tables, row: Any, label: int) -> int:
     cells = tables.cells
+    if row.length >= 2:  # with two classes this is all, and no branch depends on the label
+        guess = whole(row.start) + whole(cells[row.start].label != label)
+        if cells[guess].label == label:
+            return guess
     for position in span(row):
         if cells[position].label == label:
             return position

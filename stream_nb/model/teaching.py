@@ -6,7 +6,7 @@ from typing import Any
 from stream_nb.bundle import Array
 from stream_nb.features.found import MOMENTS
 from stream_nb.jit import inline, part, whole
-from stream_nb.model import auto, calibration, mixer
+from stream_nb.model import auto, mixer
 from stream_nb.model.rows import add_cell, span
 from stream_nb.model.tables import LABEL_NOISE
 from stream_nb.model.tuning import RIVALS
@@ -19,7 +19,7 @@ _LEAST_LEFT = 0.1
 
 
 @part
-def plan_lesson(work: Work, label: int, weight: float, surprise: float) -> float:
+def plan_lesson(work: Work, label: int, weight: float) -> float:
     """From the event just scored, fill in `work.shares`. Give what the mixer scales them by."""
     tables, tuning = work.tables, work.tuning
     total, classes = 0.0, 0
@@ -31,7 +31,6 @@ def plan_lesson(work: Work, label: int, weight: float, surprise: float) -> float
     prior = (tables.classes[label].weight + 0.5) / (total + 1)
     if _is_sorted_run(work, label, prior) or tables.classes[label].weight == 0 or classes < 2:
         return 0.0
-    calibration.calibrate(work, label, surprise)
     right = _find_rivals(work, work.scores, 1.0, label)
     trust = _trust(work, right, classes) / max(weight, 1.0)
     if 1 - right >= tuning.least_lesson:

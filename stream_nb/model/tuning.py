@@ -39,6 +39,7 @@ class Tuning:
     gaussian_weight: float = 0.8
     trend_weight: float = 0.8
 
+    purity: bool = True  # a feature that came with many classes says less
     plain_alpha: float = 0.08  # small, as one sighting of a rare word says much
     slow_alpha: float = 2.0
     slow_sharpness: float = 1.4  # of the slow score, when it alone decides the size of its lesson

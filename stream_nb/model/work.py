@@ -14,6 +14,9 @@ AUTO, TEXTBOOK, COMPLEMENT, BERNOULLI = range(len(MODELS))
 # What to do with a batch's events. ANSWER scores each and then learns its label, if it has one.
 ANSWER, LEARN, TAKE_BACK, FORGET = range(4)
 
+# In `Batch.given`: calibrate on the answer that is worked out now, or on none.
+OWN_ANSWER, NO_ANSWER = -1, -2
+
 READINGS = {"text": found.TEXT, "category": found.CATEGORY, "number": found.NUMBER}
 _DEFAULT_READINGS = (found.BY_TYPE, found.WORD_COUNT, found.CATEGORY, found.NUMBER)
 
@@ -127,9 +130,20 @@ class Batch(Bundle):
             labels=labels,
             weights=weights,
             checked=1,  # else the loop checks each event before it reads it
-            surprises=np.zeros(0),  # see `Model.step`
+            given=np.zeros(0, np.int32),  # these two as in `Model.step`
+            earlier=np.zeros(0),
+            surprises=np.zeros(0),  # of the answers that were given; NaN for the event's own
             clock=0,  # of the lesson to take back
             probabilities=np.zeros(0),  # events × classes
             shares=np.zeros(0, SHARE),  # events × MOST_SHARES
             share_counts=np.zeros(0, np.int64),
         )
+
+    def name_answers(self, given: Array, earlier: Array | None, classes: int) -> None:
+        events, given = len(self.labels), np.array(given, np.int32)
+        earlier = np.zeros((0, classes)) if earlier is None else np.array(earlier, float, order="C")
+        in_earlier = (given >= events) & (given < events + len(earlier))
+        if earlier.shape[1:] != (classes,) or not ((given < np.arange(events)) | in_earlier).all():
+            raise ValueError("Each answer that was given must come before its label.")
+        self.given, self.earlier = given.reshape(events), earlier.reshape(-1)
+        self.surprises = np.where(given == NO_ANSWER, 0.0, np.nan)

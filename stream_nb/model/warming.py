@@ -1,0 +1,24 @@
+"""Compiling all of the model's kernels at one go."""
+
+import functools
+
+from stream_nb.features import pack
+from stream_nb.jit import has_compiled
+from stream_nb.model import merging
+from stream_nb.model.driver import Driver
+from stream_nb.model.explanation import Explanation
+from stream_nb.model.settings import Settings
+from stream_nb.model.tuning import Tuning
+
+
+@functools.cache
+def compile_if_cold() -> None:
+    """Left to their first use, the rarer kernels would each stall some later run for seconds."""
+    event, driver = {"text": "warm"}, Driver(Settings(), Tuning())
+    driver.score_one(event)
+    if has_compiled():
+        driver.set_class_count(1)
+        driver.learn_one(event, 0, 1.0)
+        Explanation(driver.work, [""], pack([event]).split()[0], driver.score_one(event)).as_dict()
+        merging.fade(contents := driver.contents(), driver.work)
+        driver.install(merging.merged(contents, driver.contents(), driver.work))

@@ -1,0 +1,131 @@
+import random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from stream_nb.errors import StreamNBError
+from stream_nb.features.packing import pack_one
+from stream_nb.model import Model, Settings
+from tests.model.streams import (
+    MODELS,
+    TEXTBOOK_MODELS,
+    answers,
+    mixed_stream,
+    predict,
+    step,
+    trained,
+    unlabelled,
+)
+
+QUESTIONS = unlabelled(mixed_stream(30, seed=99))
+
+
+def assert_alike(model, other):
+    for mine, theirs in zip(answers(model, QUESTIONS), answers(other, QUESTIONS), strict=True):
+        assert mine == pytest.approx(theirs, abs=1e-8)
+    assert model.describe() == other.describe()
+
+
+def take_back(model, lesson, receipt):
+    model.take_back(pack_one(lesson[0]), model.class_index(lesson[1]), receipt)
+
+
+def counts(model, text):
+    return {f["feature"]: f["count"] for f in model.explain({"text": text})["features"]}
+
+
+@pytest.mark.parametrize("name", TEXTBOOK_MODELS)
+def test_forgetting_the_last_lesson_leaves_no_trace(name):
+    model = trained([({"text": "a a a b"}, "ham"), ({"text": "c"}, "spam")], name)
+    before = model.snapshot()
+    for label in ("ham", "new class"):
+        event = {"text": "a c unheard of", "new field": "x", "size": [1.5, 4], "ok": True}
+        model.learn_one(event, label, 2)
+        model.forget_one(event, label, 2)
+        assert model.snapshot() == before
+
+
+@given(st.sampled_from(TEXTBOOK_MODELS), st.integers(0, 1000), st.booleans())
+def test_undoing_any_lessons_is_as_if_they_never_came(name, seed, by_receipt):
+    rng, stream = random.Random(seed), mixed_stream(60, seed, new_words=1)
+    model, wrong = Model(Settings(model=name)), rng.sample(range(60), 20)
+    receipts = step(model, stream, receipts=True).receipts
+    for index in wrong:
+        if by_receipt:
+            take_back(model, stream[index], receipts[index])
+        else:
+            model.forget_one(*stream[index])
+    assert_alike(model, trained([each for i, each in enumerate(stream) if i not in wrong], name))
+
+
+@pytest.mark.parametrize("name", TEXTBOOK_MODELS)
+@pytest.mark.parametrize(
+    ("event", "label", "weight"),
+    [
+        ({"text": "a unseen"}, "ham", 1),
+        ({"text": "a c"}, "ham", 1),
+        ({"text": "a"}, "eggs", 1),
+        ({}, "spam", 1.5),
+        ({"text": "a", "size": 50}, "ham", 1),
+    ],
+)
+def test_forgetting_what_was_not_learned_is_refused_whole(name, event, label, weight):
+    lessons = [({"text": "a b", "size": size}, "ham") for size in (1, 2, 3)]
+    model = trained([*lessons, ({"text": "c"}, "spam")], name)
+    before = model.snapshot()
+    with pytest.raises(StreamNBError, match="a count would go negative"):
+        model.forget_one(event, label, weight)
+    assert model.snapshot() == before
+
+
+def test_auto_says_why_it_can_not_forget():
+    with pytest.raises(StreamNBError, match="Use model='textbook'"):
+        trained([({}, "a")]).forget_one({}, "a")
+
+
+def test_endless_learning_and_forgetting_takes_no_memory():
+    model = trained([({"text": "a"}, "ham")], "bernoulli")
+    for index in range(6000):
+        event = {"text": f"same word{index}", f"field {index}": True}
+        model.learn_one(event, "spam")
+        model.forget_one(event, "spam")
+    assert model._driver.tables.row_count < 10_000
+    assert model.fields() == {"text": "text"}
+
+
+def test_auto_takes_back_its_slow_and_recent_lessons_too():
+    model, lesson = trained(mixed_stream(300, classes=2)), ({"text": "w0 Long0 other0"}, "class 1")
+    before, counted = predict(model, lesson[0])["class 1"], counts(model, lesson[0]["text"])
+    receipts = step(model, [lesson], receipts=True).receipts
+    taught = predict(model, lesson[0])["class 1"]
+    take_back(model, lesson, receipts[0])
+    assert abs(predict(model, lesson[0])["class 1"] - before) < (taught - before) / 3
+    assert counts(model, lesson[0]["text"]) == counted
+    assert model.lessons == 300
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_word_evicted_and_learned_again_loses_nothing_to_an_older_lesson(name):
+    model, lesson = Model(Settings(model=name, max_memory=20_000)), ({"text": "rare"}, "a")
+    receipts = step(model, [lesson], receipts=True).receipts
+    step(model, [({"text": f"w{n}"}, "b") for n in range(1000)])
+    assert counts(model, "rare") == {}
+    step(model, [lesson])
+    take_back(model, lesson, receipts[0])
+    assert counts(model, "rare") == {"rare": {"a": 1, "b": 0}}
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_taking_back_too_much_leaves_nothing_negative(name):
+    model, stream = Model(Settings(model=name, max_memory=100_000)), mixed_stream(80, new_words=9)
+    receipts = step(model, stream, receipts=True).receipts
+    for lesson, receipt in [
+        *zip(stream, receipts, strict=True),
+        *zip(stream, receipts[::-1], strict=True),
+    ]:
+        take_back(model, lesson, receipt)
+        take_back(model, lesson, receipt[:-1])
+    assert model.lessons == 0
+    model = Model.load(model.snapshot())  # which refuses a negative count
+    assert all(sum(answer.values()) == pytest.approx(1) for answer in answers(model, stream)[1:])

@@ -103,7 +103,10 @@ class _Cache(FunctionCache):  # type: ignore[misc]
         self._cache_file._source_stamp = _stamp(Path(inspect.getfile(function)).parent)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        compiled = super().load_overload(signature, context)
+        # Numba would first ready its whole compiler, which takes a quarter of a second.
+        compiled = None
+        with self._guard_against_spurious_io_errors():
+            compiled = self._load_overload(signature, context)
         if compiled is None:
             _announce_compiling()
         return compiled

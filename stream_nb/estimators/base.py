@@ -18,7 +18,7 @@ from stream_nb.estimators import frames
 from stream_nb.estimators.lessons import Lessons, check_label
 from stream_nb.estimators.probabilities import Answer, Probabilities, by_class
 from stream_nb.features import Packed, pack
-from stream_nb.features.packing import _name as field_name
+from stream_nb.features.packing import spell_key as field_name
 from stream_nb.model import Settings, write_model_file
 from stream_nb.model.model import Model
 from stream_nb.units import parse_size
@@ -31,19 +31,21 @@ class Setting:
     """A parameter that lives in the model's settings, so that the two can't disagree."""
 
     def __set_name__(self, owner: type, name: str) -> None:
-        self._name = name
+        self.spell_key = name
 
     def __get__(self, estimator: "Estimator | None", owner: type) -> Any:
         if estimator is None:
             return self
-        value = getattr(estimator._model.settings, self._name)
+        value = getattr(estimator._model.settings, self.spell_key)
         # river's `clone` takes a tuple for a nested estimator.
         return (list(value) or None) if isinstance(value, tuple) else value
 
     def __set__(self, estimator: "Estimator", value: Any) -> None:
         with estimator._lock:
             model = estimator._model
-            settings = settings_of(**msgspec.structs.asdict(model.settings) | {self._name: value})
+            settings = settings_of(
+                **msgspec.structs.asdict(model.settings) | {self.spell_key: value}
+            )
             estimator._model = model.with_settings(settings) if model.lessons else Model(settings)
 
 

@@ -16,7 +16,7 @@ from stream_nb.estimators import counts, frames
 from stream_nb.estimators.base import Estimator, Event, Events, Setting
 from stream_nb.estimators.counts import Counts
 from stream_nb.features import Packed
-from stream_nb.features.packing import _name as field_name
+from stream_nb.features.packing import spell_key as field_name
 from stream_nb.model import Settings
 
 

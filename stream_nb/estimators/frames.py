@@ -9,7 +9,7 @@ import numpy as np
 from stream_nb.bundle import Array
 from stream_nb.errors import StreamNBError
 from stream_nb.features.packing import Packed, encode, pack_one
-from stream_nb.features.packing import _name as field_name
+from stream_nb.features.packing import spell_key as field_name
 from stream_nb.limits import MAX_FIELDS
 
 Event = dict[Any, Any]

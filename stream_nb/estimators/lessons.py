@@ -9,7 +9,7 @@ import numpy as np
 from stream_nb.bundle import Array
 from stream_nb.errors import StreamNBError
 from stream_nb.limits import MAX_CLASSES, MAX_LABEL_CHARACTERS
-from stream_nb.model.model import Model, _check_weights
+from stream_nb.model.model import Model, check_weights
 
 
 class Lessons:
@@ -90,7 +90,7 @@ def _weights(weights: float | Iterable[float], count: int) -> Array | None:
         numbers = np.array(listed, np.float64).reshape(count)
     except (TypeError, ValueError):
         raise StreamNBError("A weight is not a number. Give one number for each event.") from None
-    return _check_weights(numbers)
+    return check_weights(numbers)
 
 
 def _as_list(values: Any, name: str, count: int) -> list[Any]:

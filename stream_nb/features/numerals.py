@@ -27,10 +27,10 @@ def parse_number(data: Array, position: int, end: int) -> float:
         mantissa, position = _read_digits(data, point + 1, end, mantissa)
         digits, exponent = digits + position - point - 1, point + 1.0 - position
     if position + 1 < end and data[position] | 0x20 == _E:
-        power_sign, position = _read_sign(data, position + 1, end)
-        power, position = _read_digits(data, position, end, 0.0)
-        exponent += power_sign * power
-    if digits == 0 or position < end:
+        power_sign, start = _read_sign(data, position + 1, end)
+        power, position = _read_digits(data, start, end, 0.0)
+        exponent += power_sign * power if position > start else math.nan
+    if digits == 0 or position < end or math.isnan(exponent):
         return math.nan
     return sign * _scale(mantissa, exponent)
 

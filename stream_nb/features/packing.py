@@ -158,7 +158,7 @@ def _plain(value: Any, levels: int) -> Any:
         if levels == 0:
             raise StreamNBError(_PROBLEMS[messagepack.TOO_DEEP])
         if isinstance(value, Mapping):
-            return {_name(key): _plain(item, levels - 1) for key, item in value.items()}
+            return {spell_key(key): _plain(item, levels - 1) for key, item in value.items()}
         return [_plain(item, levels - 1) for item in value]
     try:
         converted = msgspec.msgpack.decode(encode(value))
@@ -172,7 +172,7 @@ def _plain(value: Any, levels: int) -> Any:
     )
 
 
-def _name(key: Any) -> str:
+def spell_key(key: Any) -> str:
     """A key as text. A tuple, as river gives for an n-gram, is its words."""
     name = " ".join(map(str, key)) if isinstance(key, tuple) else str(key)
     return name.encode(errors="replace").decode()

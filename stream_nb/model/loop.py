@@ -79,7 +79,7 @@ def _test_then_train(work: Work, batch: Batch, index: int, again: bool) -> int:
 
 @inline
 def _surprise(work: Work, batch: Batch, index: int, label: int) -> float:
-    """How the answer that was given for this event fared. Noted in the batch if that was earlier."""
+    """How the answer given for this event fared. Noted in the batch if it was given earlier."""
     classes, events = work.tables.class_count, len(batch.labels)
     line = whole(batch.given[index]) if len(batch.given) else OWN_ANSWER
     if line >= 0:

@@ -85,6 +85,9 @@ class Model:
         names its answer: a line above it in this step, or, counting on from the step's last, a
         line of `earlier`. −1 is the event's own answer, and −2 is none, as for a correction.
         """
+        if len(packed) == len(labels) == 1 and labels[0] < 0 and not receipts:
+            # Setting up a batch costs many times what one event does.
+            return Step(np.array([self._driver.score_one(msgspec.Raw(*packed.split()))]), None)
         batch = self._batch(ANSWER, packed, labels, weights)
         if given is not None:
             batch.name_answers(given, earlier, len(self.classes))
@@ -108,7 +111,7 @@ class Model:
     def learn_one(self, event: Mapping[Any, Any], label: Hashable, weight: float = 1.0) -> None:
         index = self._indexes.get(label)
         if not 0 < weight <= _LARGEST_WEIGHT:
-            _check_weights(np.array([weight]))
+            check_weights(np.array([weight]))
             return
         if index is None:
             pack_one(event)  # a bad event must not leave its label behind
@@ -123,7 +126,7 @@ class Model:
                 "The model 'auto' can't forget an event, as the size of its lesson is not known "
                 "any more. Use model='textbook', or learn the event with the right label."
             )
-        _check_weights(np.array([weight]))
+        check_weights(np.array([weight]))
         index = self._indexes.get(label)
         if weight and (index is None or not self._driver.forget_one(event, index, float(weight))):
             raise StreamNBError(
@@ -149,7 +152,7 @@ class Model:
         self._journal.add(TakeBack(event, int(label), receipt), size, self._driver.tables.used)
 
     def explain(self, event: Mapping[Any, Any]) -> dict[str, Any]:
-        """Bayes' rule worked out for one event. See docs/model.md for the keys."""
+        """Bayes' rule worked out for one event. See docs/mathematics.md for the keys."""
         data = pack_one(event)
         probabilities = self._driver.score_one(event)
         return Explanation(self._driver.work, self.classes, data, probabilities).as_dict()
@@ -267,7 +270,7 @@ class Model:
         if weights is None:
             weights = np.ones(len(packed))
         else:
-            weights = _check_weights(np.array(weights, np.float64).reshape(labels.shape))
+            weights = check_weights(np.array(weights, np.float64).reshape(labels.shape))
             labels[weights == 0] = -1
         if packed.problems:
             labels[list(packed.problems)] = -1
@@ -300,7 +303,7 @@ class Model:
         self._journal.start(self._driver.tables.clock, len(self.classes))
 
 
-def _check_weights(weights: Array) -> Array:
+def check_weights(weights: Array) -> Array:
     if len(bad := weights[~((weights >= 0) & (weights <= _LARGEST_WEIGHT))]):
         raise StreamNBError(f"A weight is {bad[0]}, but should be from 0 to {_LARGEST_WEIGHT:g}.")
     return weights

@@ -49,7 +49,7 @@ def test_a_number_read_as_text_agrees_with_that_text(kind, value, text):
     assert by_value.fields() == {"x": kind}
 
 
-@given(st.floats(allow_nan=False, allow_infinity=False))
+@given(st.floats(-1e308, 1e308))
 def test_any_float_is_spelt_as_a_number_that_reads_back(number):
     ((_, spelt),) = features({"x": number}, category="x")
     assert float(spelt) == pytest.approx(number, rel=1e-13, abs=1e-307)

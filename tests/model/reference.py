@@ -1,4 +1,4 @@
-"""The four models written slowly, with dictionaries, for events of plain ASCII words and numbers."""
+"""The four models written slowly, with dictionaries, for events of ASCII words and numbers."""
 
 import itertools
 import math

@@ -98,7 +98,8 @@ for first in range(0, 5_000_000, 5000):
     model.step(pack([{"text": text} for text in texts]), labels)
     if first % 500_000 == 0:
         model.snapshot()
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, model.score_one({"text": "spamword x"})[1])
+print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+print(model.score_one({"text": "spamword x"})[1])
 """
 
 

@@ -46,12 +46,13 @@ def test_a_model_can_be_merged_with_itself():
 
 
 def test_merged_auto_models_know_what_each_knew():
-    stream, test = mixed_stream(2000, classes=6), mixed_stream(1000, seed=1, classes=6)
-    first, second = trained(stream[:1000]), trained(stream[:999:-1])
-    alone = min(accuracy(answers(model, unlabelled(test)), test) for model in (first, second))
-    first.merge(second)
-    assert first.lessons == 2000
-    assert accuracy(answers(Model.load(first.snapshot()), unlabelled(test)), test) >= alone
+    stream, test = mixed_stream(2000), mixed_stream(1000, seed=1)
+    halves = [(e, y) for e, y in stream if "text" in e]
+    in_words = trained([({"text": event["text"]}, y) for event, y in halves[::2]])
+    in_numbers = trained([(event | {"text": None}, y) for event, y in halves[::-2]])
+    alone = max(accuracy(answers(m, unlabelled(test)), test) for m in (in_words, in_numbers))
+    in_numbers.merge(in_words)
+    assert accuracy(answers(Model.load(in_numbers.snapshot()), unlabelled(test)), test) > alone
 
 
 def test_a_merged_model_keeps_to_its_cap():

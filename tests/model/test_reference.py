@@ -8,7 +8,7 @@ from tests.model.streams import TEXTBOOK_MODELS, answers, mixed_stream
 
 
 def test_reference_gives_the_published_example():
-    """Manning, Raghavan and Schütze, Introduction to Information Retrieval, examples 13.1 and 13.2."""
+    """Manning, Raghavan and Schütze, Introduction to Information Retrieval, chapter 13."""
     documents = ["Chinese Beijing Chinese", "Chinese Chinese Shanghai", "Chinese Macao"]
     joints = {
         "textbook": (3 / 4 * (3 / 7) ** 3 / 14 / 14, 1 / 4 * (2 / 9) ** 5),

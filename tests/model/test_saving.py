@@ -85,7 +85,7 @@ def test_a_snapshot_from_a_newer_release_is_refused():
 def test_features_keep_their_keys_from_release_to_release():
     """If this fails, saved models would silently know nothing: raise the snapshot's format."""
     event = {"text": "Héllo again, 好 42", "n": {"x": 2.5}, "ok": True, "name": "a-b"}
-    for name, digest in (("auto", 0), ("textbook", 0)):
+    for name, digest in (("auto", 14610185193168228837), ("textbook", 3231161432308805609)):
         rows = msgspec.msgpack.decode(trained([(event, "a")], name).snapshot())["tables"]["rows"]
         assert int(np.frombuffer(rows["key"], "<u8").sum()) == digest
 

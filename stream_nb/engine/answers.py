@@ -54,12 +54,12 @@ class Answerer:
         self._thresholds: Floats = np.empty(0)
 
     def ask(
-        self, events: Packed, lessons: Indexes, receipts: bool = False
+        self, events: Packed, lessons: Indexes, receipts: bool = False, **given: Any
     ) -> tuple[Answers, list[bytes] | None]:
-        """Test, then train on each event whose lesson is a class and not -1."""
+        """Test, then train on each event whose lesson is a class and not -1. See `Model.step`."""
         behind = np.empty(len(lessons), np.int64)
         _count_lessons(self.model.lessons, lessons, behind)
-        step = self.model.step(events, lessons, receipts=receipts)
+        step = self.model.step(events, lessons, receipts=receipts, **given)
         self._note_new_classes()
         predicted = np.empty(len(lessons), np.int32)
         _choose(step.probabilities, self._thresholds, predicted)

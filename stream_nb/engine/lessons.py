@@ -2,11 +2,16 @@
 
 import numpy as np
 
-from stream_nb.engine.answers import Answerer, Answers
+from stream_nb.engine.answers import Answerer, Answers, Floats
 from stream_nb.engine.knowledge import Knowledge
 from stream_nb.engine.labels import NO_LABEL
 from stream_nb.engine.waiting import Entry, WaitingRoom
 from stream_nb.features import Packed
+from stream_nb.model.work import NO_ANSWER, OWN_ANSWER
+
+Row = tuple[Entry, Entry | None, int, int]
+"""An entry; if its label is late, the entry that holds its prediction; the class to learn; and the
+class to score. A plain tuple, because one is made for every record."""
 
 _FLOAT_BYTES = 8
 _NAN_BYTE = b"\xff"
@@ -19,8 +24,7 @@ class Lessons:
         self._knowledge = knowledge
         self._answerer = answerer
         self._room = room
-        self.rows: list[tuple[Entry, Entry | None, int, int]] = []
-        """(entry, the entry that holds its prediction if it is late, class to learn, to score)"""
+        self.rows: list[Row] = []
         self._answers: list[Answers] = []
 
     def flush(self) -> None:
@@ -41,14 +45,43 @@ class Lessons:
         rows, self.rows = self.rows, []
         events = Packed.join([row[0].event or b"" for row in rows])
         lessons = np.array([row[2] for row in rows], np.int32)
-        answers, receipts = self._answerer.ask(events, lessons, receipts=True)
+        is_event = np.array([row[1] is None for row in rows], np.bool_)
+        given = {} if is_event.all() else self._answers_given(rows)
+        answers, receipts = self._answerer.ask(events, lessons, receipts=True, **given)
         assert receipts is not None
-        era = self._knowledge.ledger.era
-        flat, stride = (
-            answers.probabilities.tobytes(),
-            _FLOAT_BYTES * answers.probabilities.shape[1],
-        )
-        start = 0
+        self._fill_in(rows, answers, receipts)
+
+        evaluation = self._knowledge.evaluation
+        audited = np.array([row[0].audit for row in rows], np.bool_)
+        self._answers.append(answers.pick(is_event))
+        evaluation.count(answers.predicted[is_event], audited[is_event])
+        if given:  # A late label is scored against the prediction made when its event came.
+            late = [row[0] for row in rows if row[1] is not None]
+            answers.probabilities[~is_event] = self._probabilities(late)
+            answers.predicted[~is_event] = [entry.predicted for entry in late]
+        labels = np.array([row[3] for row in rows], np.int32)
+        evaluation.score(answers.probabilities, answers.predicted, labels, audited)
+
+    def _answers_given(self, rows: list[Row]) -> dict[str, np.ndarray]:
+        """Where the model finds the answer that each late label judges, to calibrate itself by."""
+        answered_here: dict[int, int] = {}
+        given, earlier = [], []
+        for place, (entry, tested, _, scored) in enumerate(rows):
+            if tested is None:
+                answered_here[entry.count] = place
+                given.append(OWN_ANSWER)
+            elif scored == NO_LABEL:
+                given.append(NO_ANSWER)
+            elif tested.count in answered_here:
+                given.append(answered_here[tested.count])
+            else:
+                given.append(len(rows) + len(earlier))
+                earlier.append(tested)
+        return {"given": np.array(given, np.int32), "earlier": self._probabilities(earlier)}
+
+    def _fill_in(self, rows: list[Row], answers: Answers, receipts: list[bytes]) -> None:
+        era, flat = self._knowledge.ledger.era, answers.probabilities.tobytes()
+        start, stride = 0, _FLOAT_BYTES * answers.probabilities.shape[1]
         for (entry, tested, lesson, _), predicted, receipt in zip(
             rows, answers.predicted.tolist(), receipts, strict=True
         ):
@@ -61,19 +94,8 @@ class Lessons:
                 entry.taught, entry.receipt, entry.era = lesson, receipt, era
             start += stride
 
-        answers = answers.pick(np.array([row[1] is None for row in rows], np.bool_))
-        audited = np.array([row[0].audit for row in rows if row[1] is None], np.bool_)
-        self._answers.append(answers)
-        self._knowledge.evaluation.count(answers.predicted, audited)
-        self._score([(row[0], row[3]) for row in rows if row[3] != NO_LABEL], stride)
-
-    def _score(self, labelled: list[tuple[Entry, int]], stride: int) -> None:
-        """Score each label against the prediction that was made when its event came."""
-        if labelled:
-            padded = (entry.probabilities.ljust(stride, _NAN_BYTE) for entry, _ in labelled)
-            self._knowledge.evaluation.score(
-                np.frombuffer(bytearray().join(padded)).reshape(len(labelled), -1),
-                np.array([entry.predicted for entry, _ in labelled], np.int32),
-                np.array([label for _, label in labelled], np.int32),
-                np.array([entry.audit for entry, _ in labelled], np.bool_),
-            )
+    def _probabilities(self, entries: list[Entry]) -> Floats:
+        """A line for each entry, with NaN for the classes that came after it."""
+        classes = len(self._knowledge.model.classes)
+        lines = [entry.probabilities.ljust(_FLOAT_BYTES * classes, _NAN_BYTE) for entry in entries]
+        return np.frombuffer(b"".join(lines)).reshape(len(entries), classes)

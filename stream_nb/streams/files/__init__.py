@@ -1,5 +1,6 @@
 """Files, standard input and output, and river's data sets."""
 
+from contextlib import closing
 from pathlib import Path
 
 from stream_nb.errors import StreamNBError
@@ -10,18 +11,7 @@ from stream_nb.streams.files.source import FileSource
 from stream_nb.streams.files.table_sink import TableSink
 
 _TABLE_DELIMITERS = {".csv": ",", ".tsv": "\t"}
-_NOT_WRITTEN = {
-    ".xlsx",
-    ".xls",
-    ".ods",
-    ".parquet",
-    ".avro",
-    ".arff",
-    ".zip",
-    ".bz2",
-    ".xz",
-    ".zst",
-}
+_NOT_WRITTEN = ".xlsx .xls .ods .parquet .avro .arff .zip .bz2 .xz .zst"
 
 
 def open_source(location: str, options: ReadOptions) -> Source:
@@ -31,6 +21,14 @@ def open_source(location: str, options: ReadOptions) -> Source:
     return FileSource(location, options)
 
 
+def declared_categories(location: str, options: ReadOptions) -> list[str]:
+    """The fields that a file's own header makes categories, as ARFF's does."""
+    if location == "-" or not Path(location).is_file():
+        return []
+    with closing(FileSource(location, options)) as source:
+        return source.declared_categories()
+
+
 def open_sink(location: str, *, resume: bool) -> Sink:
     """A sink for a path, or "-" for standard output. Nothing is touched until its `seek`.
 
@@ -38,7 +36,7 @@ def open_sink(location: str, *, resume: bool) -> Sink:
     """
     name = Path(location).name.lower()
     suffix = Path(name.removesuffix(".gz")).suffix
-    if suffix in _NOT_WRITTEN:
+    if suffix in _NOT_WRITTEN.split():
         raise StreamNBError(
             f"Can't write {location}: {suffix} is not an output format. "
             "Name a .jsonl file, or a .csv file for a spreadsheet."

@@ -16,6 +16,7 @@ _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\S.*)", re.IGNOR
 _VALUE = re.compile(rf"""\s*+({_QUOTED}|(?!['"])[^,\t]*+) *+(?:[,\t]|$)""")
 _SPARSE_VALUE = re.compile(rf"""\s*+(\d{{1,9}})\s++({_QUOTED}|(?!['"])[^,]*+)\s*+(?:,|$)""")
 _SPECIAL = re.compile(r"""['"{?\t]""")
+_BEFORE_REMARK = re.compile(rf"((?:{_QUOTED}|\S|\s++(?!%))*+)")
 _WEIGHT = re.compile(r",\s*+\{[\d.]++\}$")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 
@@ -39,6 +40,8 @@ class ArffTable(Table):
     def _row(self, line: str) -> Row:
         if not line or line.startswith("%"):
             return None
+        if "%" in line:
+            line = _BEFORE_REMARK.findall(line)[0]
         if not _SPECIAL.search(line):
             cells: list[str] | None = line.removesuffix(",").split(",")
         elif line.startswith("{"):
@@ -75,6 +78,14 @@ class ArffTable(Table):
 
 class _Sparse(list[str]):
     """Indexes and values in turn."""
+
+
+def nominal_attributes(head: list[str], options: ReadOptions, shown: str) -> list[str]:
+    """The nominal attributes, less the label and the id."""
+    attributes, _ = _read_header(head, shown)
+    names = field_names([name for name, _ in attributes], options, shown)
+    nominal = (name for name, (_, kind) in zip(names, attributes, strict=True) if kind[0] == "{")
+    return [name for name in nominal if name not in (options.label, options.id)]
 
 
 def _read_header(lines: list[str], shown: str) -> tuple[list[tuple[str, str]], int]:

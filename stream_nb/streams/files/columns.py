@@ -16,24 +16,29 @@ from stream_nb.streams.files.numbers import ERRORS, MISSING, parse_number, plain
 log = logging.getLogger(__name__)
 
 CellKind = Literal["string", "number", "boolean", "name", "numeral", "open"]
-"""Labels and ids are names, or numerals if they are digits: both stay strings.
+"""Labels and ids are names. They and categories are numerals if they are digits, yet stay strings.
 An open column was empty in the head of the file, so each cell speaks for itself."""
 
-BOOLEANS = {"true": True, "false": False}
-_EMPTY_AS_NONE: dict[str, str | None] = {"": None}
+BOOLEANS = {
+    **dict.fromkeys(("true", "wahr", "vrai", "verdadero"), True),
+    **dict.fromkeys(("false", "falsch", "faux", "falso"), False),
+}
+_NO_TEXT = dict.fromkeys(("", "\\N"))
 CODE = re.compile(r"0\d+|\d{16,}|\+\d{8,}")
 """Digits that are no quantity: a postal code, a card number, a telephone number."""
 _NO_IDENTITY = dict.fromkeys(
-    ("", "?", "NaN", "nan", "NULL", "\\N", "<NA>", *map(str.upper, ERRORS))
+    ("", "?", "NaN", "nan", "NULL", "null", "N/A", "n/a", "\\N", "<NA>", *map(str.upper, ERRORS))
 )
 """What exports write for no label or no id. NA could be a class, such as North America."""
 _BATCH_CELLS = 2**19
 
 
 def folded(name: str) -> str:
-    """A header without its case, spacing and invisible characters."""
+    """A header without its case, invisible characters, and way of parting words."""
     return (
-        re.sub(r"[\s_\u200b-\u200d\ufeff]+", " ", unicodedata.normalize("NFKC", name))
+        re.sub(
+            r"[\s_\u200b-\u200d\ufeff]+|(?<=\w)[-.](?=\w)", " ", unicodedata.normalize("NFKC", name)
+        )
         .strip()
         .casefold()
     )
@@ -83,11 +88,10 @@ class Columns:
         self._names = [column.name for column in columns]
         self._marks = mark if options.decimal else mark + ".,".replace(mark, "")
         self._absent_if_empty = {options.label, options.id} & set(self._names)
-        self._label = options.label
+        self._id = options.id
         self._shown = shown
         self.batch_limit = max(1, _BATCH_CELLS // len(columns))
-        last = columns[-1]
-        self.ends_with_text = last.kind == "string"
+        self.ends_with_text = columns[-1].kind == "string"
 
     def events(self, rows: Sequence[Sequence[str]]) -> list[Any]:
         """Every row must have one cell for each column."""
@@ -122,12 +126,12 @@ class Columns:
             return numbers
         cells = list(map(str.strip, cells))
         if column.kind == "string":
-            return cells if all(cells) else list(map(_EMPTY_AS_NONE.get, cells, cells))
+            return list(map(_NO_TEXT.get, cells, cells))
         if column.kind == "name":
             return list(map(_NO_IDENTITY.get, cells, cells))
         if column.kind == "numeral":
-            # Where some are missing, pandas writes the labels 0 and 1 as 0.0 and 1.0.
-            point = ".0" if column.name == self._label else ""
+            # Where some are missing, pandas writes the classes 0 and 1 as 0.0 and 1.0.
+            point = "" if column.name == self._id else ".0"
             return [None if cell.lower() in MISSING else cell.removesuffix(point) for cell in cells]
         distinct = {cell: self._value(column, cell) for cell in dict.fromkeys(cells)}
         return list(map(distinct.__getitem__, cells))

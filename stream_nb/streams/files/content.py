@@ -8,7 +8,7 @@ import stat
 import sys
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from io import BufferedReader, UnsupportedOperation
 from itertools import chain
 from pathlib import Path
@@ -84,12 +84,7 @@ class Content:
             return True
 
     def _unpacked(self, chunks: Chunks) -> Chunks:
-        start = b""
-        for chunk in chunks:
-            start += chunk
-            if len(start) >= len(_GZIP_MAGIC):
-                break
-            yield b""
+        start = yield from _start_of(chunks, len(_GZIP_MAGIC))
         self._gzipped = start.startswith(_GZIP_MAGIC)
         chunks = chain([start], chunks)
         yield from self._gunzipped(chunks) if self._gzipped else chunks
@@ -114,25 +109,29 @@ class Content:
         self.cut_short = not member.eof
 
     def _narrowed(self, chunks: Chunks, encoding: str | None) -> Chunks:
-        start = b""
-        for chunk in chunks:
-            start += chunk
-            if len(start) >= 4:
-                break
-            yield b""
+        start = yield from _start_of(chunks, 4)
+        chunks = chain([start], chunks)
         # Three leading zeros are far likelier a record in binary framing than UTF-32.
-        encoding = encoding or (
-            "utf-8" if start.startswith(b"\0\0\0") else json.detect_encoding(start)
-        )
-        self.transcoded = len("\n\n".encode(encoding)) - len("\n".encode(encoding)) > 1
-        if not self.transcoded:
-            yield from chain([start], chunks)
-            return
-        if encoding in ("utf-16", "utf-32") and json.detect_encoding(start) != encoding:
-            encoding += "-be" if start.startswith(b"\0") else "-le"  # It has no byte-order mark.
-        decoder = codecs.getincrementaldecoder(encoding)(errors="replace")
-        for chunk in chain([start], chunks):
-            yield decoder.decode(chunk).encode()
+        found = "utf-8" if start.startswith(b"\0\0\0") else json.detect_encoding(start)
+        if encoding in ("utf-16", "utf-32"):  # These leave the byte order open.
+            encoding = found if found.startswith(encoding) else f"{encoding}-le"
+        encoding = encoding or found
+        self.transcoded = encoding.startswith(("utf-16", "utf-32"))
+        if self.transcoded:
+            decode = codecs.getincrementaldecoder(encoding)(errors="replace").decode
+            chunks = (decode(chunk).encode() for chunk in chunks)
+        yield from chunks
+
+
+def _start_of(chunks: Chunks, size: int) -> Generator[bytes, None, bytes]:
+    """Wait for at least `size` bytes, or for the end."""
+    start = b""
+    for chunk in chunks:
+        start += chunk
+        if len(start) >= size:
+            break
+        yield b""
+    return start
 
 
 def _open(location: str) -> BufferedReader:

@@ -22,6 +22,8 @@ _OTHER_FORMATS = [
     (rb"\x80[\x02-\x05]", "a Python pickle", _EXPORT),
     (rb"__label__\S+ \S", "in fastText's format", _EXPORT),
     (rb"[-+]?\d+(?: \d+:[-+\d.eE]+){2,} *[\r\n]", "in LIBSVM's format", _EXPORT),
+    (rb"From \S+ +\w{3} \w{3} [^\n]*\n[\w-]+: ", "a mailbox (mbox)", _EXPORT),
+    (rb"(?:--\s+)?-- (?:MySQL|MariaDB|PostgreSQL)|PRAGMA \w+=|PGDMP", "an SQL dump", _EXPORT),
     (rb"%PDF-", "a PDF file", _EXPORT),
     (rb"\{\\rtf", "an RTF document", "Save it as plain text"),
     (rb"\s*<(?i:\?xml|!doctype html|html|table)[\s>]", "an XML or HTML file", _EXPORT),

@@ -1,16 +1,23 @@
 """Finding the header among the first rows of a delimited file."""
 
+import logging
 import re
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import eq
 
 from stream_nb.errors import StreamNBError
 from stream_nb.streams.base import ReadOptions
 from stream_nb.streams.files.columns import folded, known_names
 from stream_nb.streams.files.dialect import usual_width
-from stream_nb.streams.files.numbers import is_number
+from stream_nb.streams.files.numbers import MISSING, is_number
+
+log = logging.getLogger(__name__)
 
 _TITLE_ROWS = 30
 _LONGEST_NAME = 200
+_NAME_WORDS = 4
 
 
 @dataclass(frozen=True)
@@ -31,7 +38,7 @@ class SampleRow:
 def given_header(
     rows: list[SampleRow], columns: list[str], delimiter: str, shown: str
 ) -> SampleRow:
-    """The header that --columns gives, at the row that repeats it if there is one."""
+    """The header that --columns gives, at the row of the file's own header if it has one."""
     header = SampleRow(columns, 0)
     for row in rows[:_TITLE_ROWS]:
         if row.names == header.names:
@@ -43,7 +50,38 @@ def given_header(
             f"--columns names {len(columns)} columns, but the rows of {shown} have "
             f"{width} when split at {delimiter!r}. Name each, or give --delimiter."
         )
-    return header
+    if not rows:
+        return header
+    first, *body = rows[_first_wide(rows) :]
+    if sorted(first.names) == sorted(header.names):
+        raise StreamNBError(
+            f"Line {first.stop} of {shown} has the names that --columns gives, in another order. "
+            "Drop --columns."
+        )
+    if not _is_header(first, body, header.names):
+        return header
+    log.info("Line %d of %s is taken for a header, which --columns replaces.", first.stop, shown)
+    return first
+
+
+def _is_header(row: SampleRow, body: list[SampleRow], given: list[str]) -> bool:
+    """Whether a row holds only names, one of them as given or unlike all the cells below it."""
+    if row.filled < len(given) - 1 or _data_in(row, body):
+        return False
+    if any(len(name.split()) > _NAME_WORDS for name in row.names):
+        return False
+    columns = zip(*(below.cells for below in body), strict=False)
+    return any(map(eq, row.names, given)) or any(
+        name not in MISSING and _is_regular(cells)
+        for name, cells in zip(row.names, columns, strict=False)
+    )
+
+
+def _is_regular(cells: Sequence[str]) -> bool:
+    """Whether a column holds numbers, or classes, few of which come only once."""
+    counts = Counter(cell for cell in map(str.strip, cells) if cell.lower() not in MISSING)
+    lone = sum(count == 1 for count in counts.values())
+    return len(counts) > 1 and (lone * 100 < counts.total() or all(map(is_number, counts)))
 
 
 def find_header(rows: list[SampleRow], options: ReadOptions, shown: str) -> SampleRow:
@@ -51,9 +89,7 @@ def find_header(rows: list[SampleRow], options: ReadOptions, shown: str) -> Samp
     if not rows:
         raise _no_header(shown, "no row can be split into cells", 2)
     known, label = known_names(options).keys(), folded(options.label)
-    usual = sorted(row.filled for row in rows)[len(rows) // 2]
-    top = rows[:_TITLE_ROWS]
-    first_wide = next((index for index, row in enumerate(top) if _is_wide(row, usual)), 0)
+    usual, top, first_wide = _usually_filled(rows), rows[:_TITLE_ROWS], _first_wide(rows)
     # Further down, a cell that says "label" may well be data.
     candidates = top[: first_wide + 1] + [
         row
@@ -72,23 +108,37 @@ def find_header(rows: list[SampleRow], options: ReadOptions, shown: str) -> Samp
     return top[first_wide]
 
 
-def _is_wide(row: SampleRow, usual: int) -> bool:
-    """Whether a row has too many cells filled to be a title."""
-    return row.filled >= usual or (row.filled > 2 and row.filled >= usual - 1)
+def _usually_filled(rows: list[SampleRow]) -> int:
+    return sorted(row.filled for row in rows)[len(rows) // 2]
+
+
+def _first_wide(rows: list[SampleRow]) -> int:
+    """The index of the first row that has too many cells filled to be a title."""
+    usual = _usually_filled(rows)
+    least = usual - 1 if usual > 3 else usual
+    return next((index for index, row in enumerate(rows[:_TITLE_ROWS]) if row.filled >= least), 0)
 
 
 def _refuse_false_header(header: SampleRow, body: list[SampleRow], label: str, shown: str) -> None:
     if len(header.cells) == 1 and label in re.split(r"\W+", header.names[0]):
         raise StreamNBError(
             f"The header of {shown}, {header.cells[0][:60]!r}, has no comma, semicolon, tab or | "
-            "between its names. Give the --delimiter, as in --delimiter space."
+            "between its names, outside quotation marks. Give the --delimiter, as in "
+            "--delimiter space, or split the column in the spreadsheet."
         )
+    if cell := _data_in(header, body):
+        cause = f"line {header.stop} holds {cell[:40]!r}, which looks like data"
+        raise _no_header(shown, cause, len(header.cells))
+
+
+def _data_in(header: SampleRow, body: list[SampleRow]) -> str | None:
+    """A cell that is no name: a number, a long text, or one that recurs below it."""
     below = [row.cells for row in body if row.cells != header.cells]
     for index, cell in enumerate(map(str.strip, header.cells)):
         recurs = any(index < len(cells) and cells[index].strip() == cell for cells in below)
         if cell and (recurs or is_number(cell) or len(cell) > _LONGEST_NAME):
-            cause = f"line {header.stop} holds {cell[:40]!r}, which looks like data"
-            raise _no_header(shown, cause, len(header.cells))
+            return cell
+    return None
 
 
 def _no_header(shown: str, cause: str, width: int) -> StreamNBError:

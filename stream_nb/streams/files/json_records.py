@@ -21,6 +21,7 @@ _WORD = rb'[^"\s,\[\]{/#`][^\s,\[\]{]*+(?=.)'
 _SCALAR = re.compile(b"|".join((_STRING, _REMARK, _WORD)), re.DOTALL)
 _TO_BRACKETS = re.compile(rb'(?:[^"\[\]{}]++|' + _STRING + rb")*+(?:([\[{]+)|([\]}]+))?")
 _OPEN_STRING = re.compile(_STRING_BODY)
+_PANDAS_TABLE = re.compile(rb'\{\s*(?:"columns":\s*\[[^]]*\],\s*"(?:index|data)":\s*\[|"0":\s*\{)')
 
 
 def refuse_wrapped_events(content: bytes, label: str, shown: str) -> None:
@@ -28,9 +29,10 @@ def refuse_wrapped_events(content: bytes, label: str, shown: str) -> None:
     content, key = content.strip(), f'"{label}"'.encode(errors="replace")
     if not content.startswith(b"{") or content[_value_end(content, 0) or len(content) :]:
         return
-    if re.search(re.escape(key) + rb'\s*:\s*\{\s*"0"\s*:', content):
+    by_column = re.search(re.escape(key) + rb'\s*:\s*\{\s*"0"\s*:', content)
+    if by_column or _PANDAS_TABLE.match(content):
         raise StreamNBError(
-            f"{shown} holds a table column by column. From pandas, write it with "
+            f"{shown} holds a whole table in one object. From pandas, write it with "
             'to_json(orient="records", lines=True).'
         )
     listed = re.search(rb'"(\w{1,40})"\s*:\s*\[\s*\{', content)
@@ -61,7 +63,7 @@ def json_lines(window: Window, encoding: Encoding) -> Blocks:
 def _is_half_written(line: bytes, encoding: Encoding) -> bool:
     if line.endswith((b"\n", b"\r")) or not line.lstrip().startswith(b"{"):
         return False
-    return isinstance(_decode(encoding, [line], [line])[0], Unreadable)
+    return isinstance(_decode(encoding, [line])[0], Unreadable)
 
 
 def _line_block(window: Window, lines: list[bytes], encoding: Encoding) -> Block:
@@ -74,27 +76,18 @@ def _line_block(window: Window, lines: list[bytes], encoding: Encoding) -> Block
         numbers = list(compress(numbers, filled))
     if len(span.data) > MAX_RECORD_BYTES:
         lines = [line.rstrip(b"\r\n") for line in lines]  # The limit leaves a line's end out.
-    return Block(span, lines, numbers, ends, partial(_decode, encoding, lines))
+    encoding.settle(lines)
+    return Block(span, lines, numbers, ends, partial(_decode, encoding))
 
 
-def _decode(encoding: Encoding, block: Sequence[bytes], raws: Sequence[bytes]) -> list[Any]:
-    if not encoding.utf8_first:
-        return [_decode_foreign(encoding, raw) for raw in raws]
-    values = decode_records(raws)
-    if Unreadable in set(map(type, values)):
-        for index, (value, raw) in enumerate(zip(values, raws, strict=True)):
-            if isinstance(value, Unreadable) and len(raw) <= MAX_RECORD_BYTES:
-                if not raw.isascii():
-                    encoding.settle(block)
-                values[index] = _decode_foreign(encoding, raw.rstrip(b"\r\n"))
+def _decode(encoding: Encoding, raws: Sequence[bytes]) -> list[Any]:
+    if encoding.name in (None, "utf-8"):
+        return decode_records(raws)
+    texts, invalid = encoding.texts(raws)
+    values = decode_records([text.encode() for text in texts])
+    for index in invalid:
+        values[index] = Unreadable(encoding.complaint, raws[index])
     return values
-
-
-def _decode_foreign(encoding: Encoding, raw: bytes) -> Any:
-    text = encoding.text(raw)
-    if text is None:
-        return Unreadable(encoding.complaint, raw)
-    return decode_records([text.encode()])[0]
 
 
 class JsonValues:
@@ -136,9 +129,8 @@ class JsonValues:
             ends.append(end)
             start = self._next_value(data, end)
         span = self._window.take(start - (start == len(data) and data.endswith(b"\r")))
-        return (
-            Block(span, raws, lines, ends, partial(_decode, self._encoding, raws)) if raws else None
-        )
+        self._encoding.settle(raws)
+        return Block(span, raws, lines, ends, partial(_decode, self._encoding)) if raws else None
 
     def _next_value(self, data: bytes, at: int) -> int:
         while True:

@@ -50,7 +50,9 @@ def _kind(name: str, cells: list[str], options: ReadOptions) -> CellKind:
         return "open"
     if all(cell.lower() in BOOLEANS for cell in cells):
         return "boolean"
-    if given == "category" or _STRING_COLUMN.fullmatch(name.lower()):
+    if given == "category":
+        return "numeral" if plain_numbers(cells, ".") else "string"
+    if _STRING_COLUMN.fullmatch(name.lower()):
         return "string"
     return "number" if _are_numbers(cells) else "string"
 

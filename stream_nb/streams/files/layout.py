@@ -1,6 +1,7 @@
 """Which cell of a delimited file's row goes to which field."""
 
 import logging
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -15,7 +16,20 @@ log = logging.getLogger(__name__)
 
 _SAMPLE_ROWS = 5000
 _SAMPLE_CELLS = 2**18
-_TOTAL_WORDS = ("Total", "TOTAL", "Total:", "Totals", "Grand Total", "Sum", "Summe", "合计", "总计")
+_UNNAMED = re.compile(r"\AUnnamed: [\d.]+\Z")
+"""What pandas calls a column that it read without a name."""
+_TOTAL_WORDS = (
+    "Total",
+    "TOTAL",
+    "Total:",
+    "Totals",
+    "Grand Total",
+    "Sum",
+    "Summe",
+    "Gesamt",
+    "合计",
+    "总计",
+)
 
 
 class Layout:
@@ -60,7 +74,7 @@ class Layout:
 
     def _arrange(self, body: list[list[str]]) -> None:
         """Drop the unnamed columns at both edges, unless they hold something of use."""
-        titles = list(self._options.columns or self.header)
+        titles = list(self._options.columns) or [_UNNAMED.sub("", cell) for cell in self.header]
         if not self._options.columns and _are_numbered(body, len(titles)):
             titles.insert(0, "")  # R leaves out even the cell above its row numbers.
         named = [index for index, title in enumerate(titles) if title.strip()] or [0]

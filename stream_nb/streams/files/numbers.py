@@ -9,7 +9,11 @@ import msgspec
 
 Number = int | float
 
-ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!")
+ERRORS = (
+    *("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
+    *("#nv", "#wert!", "#bezug!", "#zahl!", "#valeur!", "#nom?", "#n/d", "#¡valor!", "#¡div/0!"),
+)
+"""A spreadsheet's failed formulas, in English, German, French and Spanish."""
 _GAPS = r"? - -- – — . na n/a n.a. <na> nan null none nil \n missing unknown"
 MISSING = frozenset(["", *_GAPS.split(), "inf", "+inf", "-inf", "infinity", "-infinity", *ERRORS])
 """What stands for "no value" in a number column, in lower case."""

@@ -10,7 +10,7 @@ from pathlib import Path
 from stream_nb.engine.records import Batch
 from stream_nb.errors import StreamNBError
 from stream_nb.streams.base import Position, ReadOptions
-from stream_nb.streams.files.arff import ArffTable
+from stream_nb.streams.files.arff import ArffTable, nominal_attributes
 from stream_nb.streams.files.content import Content
 from stream_nb.streams.files.delimited import DelimitedTable
 from stream_nb.streams.files.dialect import checked_delimiter
@@ -121,6 +121,16 @@ class FileSource:
 
     def close(self) -> None:
         self._content.close()
+
+    def declared_categories(self) -> list[str]:
+        """The fields that an ARFF file calls nominal. Not for a pipe, or after a read."""
+        _finish(self._window.fill(HEAD_BYTES))
+        head = self._window.data[:HEAD_BYTES].removeprefix(codecs.BOM_UTF8)
+        if recognise(head, self._shown) != "arff":
+            return []
+        given = "utf-8" if self._content.transcoded else self._given_encoding
+        lines, _ = Encoding(self._shown, given).texts(head.splitlines(keepends=True))
+        return nominal_attributes(lines, self._options, self._shown)
 
     def _checksum(self, offset: int, behind: bytes) -> int:
         return zlib.crc32(behind, zlib.crc32(memoryview(self._head)[:offset]))

@@ -1,6 +1,8 @@
 import pytest
 
 from stream_nb.errors import StreamNBError
+from stream_nb.streams.base import ReadOptions
+from stream_nb.streams.files import declared_categories
 
 HEADER = """% A comment
 @RELATION weather
@@ -23,6 +25,8 @@ HEADER = """% A comment
         ("3,1,'?',?", [3, "1", "?"]),
         ("3,1,x,yes,{5}", [3, "1", "x", "yes"]),
         ("{2 'a, b', 3 yes}", [0, "1", "a, b", "yes"]),
+        ("3,1,'5 % off',yes % checked", [3, "1", "5 % off", "yes"]),
+        ("3,1,5%,yes", [3, "1", "5%", "yes"]),
         ("{}", [0, "1", None, "no way"]),
     ],
 )
@@ -51,3 +55,17 @@ def test_bad_row_is_rejected_and_the_next_is_read(read, row, cause):
 def test_header_that_cannot_be_used_is_named(read, data, message):
     with pytest.raises(StreamNBError, match=message):
         read(data, "a.arff")
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "categories"),
+    [
+        (HEADER, {}, ["day", "Class"]),
+        (HEADER, {"label": "class"}, ["day"]),
+        ("day,label\n1,a\n", {}, []),
+    ],
+)
+def test_nominal_attributes_are_declared_categories(tmp_path, data, options, categories):
+    path = tmp_path / "export"
+    path.write_text(data, "utf-16")
+    assert declared_categories(str(path), ReadOptions(**options)) == categories

@@ -22,6 +22,9 @@ def column(read):
         (["1.234,5", "12.345", "1 000", "1’000"], [1234.5, 12345, 1000, 1000]),
         (["$5.50", "-€3", "(4)", "7 €", "12%", "−1", "１２"], [5.5, -3, -4, 7, 0.12, -1, 12]),
         (["TRUE", "false", "", "True"], [True, False, None, True]),
+        (["WAHR", "FALSCH"], [True, False]),
+        (["1,5", "#NV", "#WERT!", "2"], [1.5, None, None, 2]),
+        (["hi", "\\N"], ["hi", None]),
         (["645", "call me", "NA", "", "see you"], ["645", "call me", "NA", None, "see you"]),
         (["10001", "02134"], ["10001", "02134"]),
         (["4111111111111111111111", "5"], ["4111111111111111111111", "5"]),
@@ -53,6 +56,7 @@ def test_digits_under_some_names_are_no_quantity(column, name):
     [
         ("text", ["1", "true"], ["1", "true"]),
         ("category", ["1", "2"], ["1", "2"]),
+        ("category", ["1.0", "", "2.0"], ["1", None, "2"]),
         ("category", ["TRUE", "FALSE"], [True, False]),
         ("number", ["007", "x", "y"], [7, None, None]),
     ],
@@ -64,6 +68,7 @@ def test_known_kind_beats_the_cells(column, kind, cells, values):
 @pytest.mark.parametrize("name", ["label", "id"])
 def test_labels_and_ids_stay_text_and_are_absent_when_empty(column, name):
     assert column(["007", "", "NULL", "NA"], name) == ["007", "absent", "absent", "NA"]
+    assert column(["a", "null", "N/A", "#NV"], name) == ["a", "absent", "absent", "absent"]
     assert column(["0", "1", "NA", "nan"], name) == ["0", "1", "absent", "absent"]
 
 

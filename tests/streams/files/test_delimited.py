@@ -48,6 +48,9 @@ SAVED = {
     "empty columns around": table([["", *row, "", ""] for row in ROWS]),
     "row numbers": table([[number or "", *row] for number, row in enumerate(ROWS)]),
     "row numbers with no cell above": table([ROWS[0], *([n, *ROWS[n]] for n in (1, 2, 3))]),
+    "row numbers saved twice": table(
+        [["", "Unnamed: 0", *ROWS[0]], *([n, n, *ROWS[n]] for n in (1, 2, 3))]
+    ),
     "units": table([ROWS[0], ["-", "", "€/m2"], *ROWS[1:]]),
 }
 
@@ -77,6 +80,23 @@ def test_gbk_that_happens_to_be_valid_utf8_stays_gbk(read):
     assert events[1]["text"] == "没"
 
 
+def test_damaged_byte_costs_a_utf8_file_one_row(read):
+    *events, damaged = read(CLEAN.encode() + b"ham,Gr\xc3,1\n")
+    assert events == EVENTS
+    assert "not valid utf-8" in damaged
+
+
+def test_utf8_that_was_appended_to_a_code_page_is_read(read):
+    events = read(CLEAN.encode("cp1252") + "ham,Grüße,1\n".encode())
+    assert events == [*EVENTS, {"label": "ham", "text": "Grüße", "price": 1}]
+
+
+@pytest.mark.parametrize("saved", ["utf-16", "utf-16-le"])
+def test_given_utf16_needs_no_byte_order(read, saved):
+    events = read("内容,label\n好吃,a\n".encode(saved), encoding="utf-16")
+    assert events == [{"内容": "好吃", "label": "a"}]
+
+
 def test_given_encoding_wins_and_what_breaks_it_is_rejected(read):
     data = b"label,text\na,\xa35\nb,ok\n"
     assert read(data, encoding="cp1250")[0]["text"] == "Ł5"
@@ -90,6 +110,11 @@ def test_rows_carry_the_line_on_which_they_start(numbered):
 def test_header_takes_the_spelling_that_options_use(read):
     events = read("ID,Is  Spam,SUBJECT\n007,y,hi\n", label="is_spam", fields={"subject": None})
     assert events == [{"id": "007", "is_spam": "y", "subject": "hi"}]
+
+
+@pytest.mark.parametrize("spelt", ["hours-per-week", "hours.per.week", "Hours per week"])
+def test_header_may_part_its_words_in_another_way(read, spelt):
+    assert read(f"{spelt}\n40\n", fields={"hours_per_week": "number"}) == [{"hours_per_week": 40}]
 
 
 def test_repeated_and_unnamed_columns_are_all_kept(read):
@@ -129,6 +154,27 @@ def test_columns_option_skips_a_header_that_repeats_it(read):
     assert read("Label,Text\nham,hi\n", columns=["label", "text"]) == [
         {"label": "ham", "text": "hi"}
     ]
+
+
+@pytest.mark.parametrize(
+    ("header", "rows"),
+    [
+        ("v1,v2\n", "ham,hi\nspam,win\nham,yo\nspam,cash\n"),
+        ("Inbox\n\nclass,text\n", "ham,hi\nspam,win\n"),
+        ("kind,size\n", "ham,1\nspam,2\n"),
+    ],
+)
+def test_columns_option_replaces_a_header_of_other_names(read, header, rows):
+    events = read(header + rows, columns=["label", "text"])
+    assert [f"{event['label']},{event['text']}" for event in events] == rows.split()
+
+
+@pytest.mark.parametrize(
+    "first", ["ham,text", "rare,see you at the station", "rare,645", ",hi", "?,hi"]
+)
+def test_columns_option_keeps_a_first_row_of_data(read, first):
+    rows = f"{first}\nham,a\nspam,b\nham,c\nspam,d\n"
+    assert len(read(rows, columns=["label", "text"])) == 5
 
 
 def test_quotation_marks_are_text_in_a_file_that_never_quotes(read):
@@ -174,6 +220,7 @@ def test_row_without_its_last_cells_has_them_missing(read):
         ("ham,hi\nspam,win\nham,bye\n", {}, "no header.*--columns label,text"),
         ("5.1,3.5,a\n4.9,3.0,b\n", {}, "no header.*its 3 columns with --columns"),
         ("a,1,2\nb,3,4\n", {"columns": ["label", "x"]}, "names 2 columns.*have 3"),
+        ("text,label\nhi,ham\n", {"columns": ["label", "text"]}, "in another order"),
         ("label text\nham hi\n", {}, "--delimiter space"),
         ("a:1\nb:3\n", {"columns": ["label", "x"]}, "--delimiter"),
         ("label,text,LABEL \nham,hi,a\n", {"label": "Label"}, "two columns called 'Label'"),

@@ -69,7 +69,7 @@ def test_one_damaged_line_does_not_change_the_encoding_of_the_rest(read):
     line = '{"text": "好吃"}\n'.encode()
     first, damaged, last = read(line + b'{"text": "\xe5\xa5"}\n' + line, "events.jsonl")
     assert first == last == {"text": "好吃"}
-    assert "--encoding" in damaged
+    assert "byte 11 is not UTF-8" in damaged
 
 
 @pytest.mark.parametrize("data", ["", "\n\n", "[]", "[\n]\n", b"\xef\xbb\xbf", gzip.compress(b"")])
@@ -83,6 +83,8 @@ def test_file_without_events_is_empty(read, data):
         ('[{"n": 1},\n{"n": 2', "ends inside the record that starts on line 2"),
         (json.dumps({"count": 4, "rows": EVENTS * 2}), r"jq -c '\.rows\[\]'"),
         ('{"text": {"0": "hi"}, "label": {"0": "ham"}}', 'orient="records"'),
+        ('{"columns":["label"],"index":[0],"data":[["ham"]]}', 'orient="records"'),
+        ('{"0":{"label":"ham"},"1":{"label":"spam"}}', 'orient="records"'),
         (gzip.compress(LINES.encode())[:-12], "gzip file that was cut short"),
         (b"\x1f\x8b" + b"junk" * 9, "damaged gzip file"),
     ],

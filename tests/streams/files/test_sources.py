@@ -36,6 +36,8 @@ def zipped(name):
         (pickle.dumps([1]), "pickle"),
         (b"<!DOCTYPE html>\n<html>", "HTML"),
         (b"__label__spam win now\n", "fastText"),
+        (b"From a@example.org Mon Jan  1 00:00:00 2024\nSubject: hi\n", "mailbox"),
+        (b"--\n-- PostgreSQL database dump\n", "SQL dump"),
         (b"+1 3:1 11:0.5\n", "LIBSVM"),
         (random.Random(0).randbytes(5000), "binary file"),
     ],

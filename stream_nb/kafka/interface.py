@@ -22,6 +22,8 @@ FETCH_WAIT_MS = 100
 LINGER_MS = 1
 LARGEST_WRITE = 64 * 2**20
 """The clients' own limit, set high so that the topic's is the one that counts."""
+COPY_MARK = "stream-nb: a copy of the state's position"
+"""The metadata of group offsets that nobody may go on from."""
 
 
 class TopicInfo(NamedTuple):
@@ -106,8 +108,11 @@ class Sender(Protocol):
         keys: Sequence[bytes | None],
         headers: Sequence[Headers | None],
     ) -> None:
-        """Queue records without blocking, so the caller must bound the queue. While the broker is
-        down they are retried, for as long as it takes."""
+        """Queue records without waiting for them, so the caller must bound the queue. While the
+        broker is down they are retried, for as long as it takes.
+
+        Raises UnreachableError if the topic's partitions can't be learned: call it again.
+        """
 
     def flush(self, timeout: float) -> list[tuple[Outgoing, KafkaError]]:
         """Block until all that was sent is settled, and give the records that were refused.
@@ -146,10 +151,13 @@ class Cluster(Protocol):
     def delete_below(self, topic: str, partition: int, offset: int) -> None: ...
 
     def group_offsets(self, group: str, topic: str, partitions: Collection[int]) -> dict[int, int]:
-        """A group's committed offsets, for those of the partitions that have one."""
+        """A group's committed offsets, for those of the partitions that have one.
+
+        Raises KafkaError if they come from `set_group_offsets`.
+        """
 
     def set_group_offsets(self, group: str, topic: str, offsets: Mapping[int, int]) -> None:
-        """Set the offsets of a group that has no members."""
+        """Set the offsets of a group that has no members, and mark them as a copy."""
 
     def reader(self, topic: str) -> Reader: ...
 

@@ -1,19 +1,22 @@
 """Both clients against a broker with TLS, SASL and ACLs."""
 
 import logging
+import tempfile
 import uuid
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pytest
 from cryptography.hazmat.primitives import serialization
 
 from stream_nb.errors import StreamNBError
 from stream_nb.kafka import DeniedError, Election, KafkaOptions, TopicAddress, connect
+from stream_nb.state import open_state
 from stream_nb.streams.base import ReadOptions
 from stream_nb.streams.topics import GroupSource, TopicSink, TopicSource
 from tests.broker.plugin import new_broker
 from tests.broker.secured import PASSWORD, SCRAM_PASSWORD, allow, secured_options
 from tests.broker.topic import Topic, eventually
+from tests.state.helpers import entries, leading, wait_with
 from tests.streams.topics.events import numbered, read_numbers
 
 TRUST = "ssl.ca.location={folder}/ca.pem\n"
@@ -160,6 +163,39 @@ def test_a_learner_needs_only_to_read_and_write(reach, secured, topic, caplog):
         assert read_numbers(source, 3) == [0, 1, 2]
         source.committed(source.position())
         eventually(lambda: not source.read(1, 0.05) and "Lag monitors will not see" in caplog.text)
+
+
+def test_offsets_are_mirrored_once_the_right_is_granted(reach, secured, topic):
+    topic.create()
+    allow(secured, "TOPIC", topic.name, "READ")
+    with closing(connect(*reach("SASL", LIMITED))) as cluster:
+
+        def mirrored():
+            with suppress(DeniedError):
+                cluster.set_group_offsets(topic.name, topic.name, {0: 0})
+                return True
+
+        assert not mirrored()
+        allow(secured, "GROUP", topic.name, "READ")
+        eventually(mirrored, 20)
+
+
+def test_a_topic_state_needs_only_the_documented_rights(reach, secured, topic):
+    address, kafka = reach("SASL", LIMITED)
+    for name in (topic.name, f"{topic.name}-waiting"):
+        allow(secured, "TOPIC", name, "READ", "WRITE", "DELETE", "DESCRIBE_CONFIGS", "CREATE")
+    allow(secured, "GROUP", f"stream-nb-{topic.name}.election", "READ")
+    with closing(open_state(str(address), kafka, create=True)) as state:
+        wait_with(leading(state), b"waiting")
+        state.snapshot(b"whole")
+        state.rewind()
+        assert entries(state) == [(True, b"whole")]
+    assert topic.records()[0].offset > 0
+
+
+def test_tls_from_files_needs_no_temporary_folder(reach, monkeypatch, tmp_path):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "missing"))
+    connect(*reach(*WORKING["mutual tls, encrypted key"])).close()
 
 
 def test_each_missing_right_is_named(reach, secured, topic):

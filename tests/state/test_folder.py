@@ -233,3 +233,17 @@ def test_another_programs_database_is_refused(tmp_path, opened):
 def test_a_path_with_characters_special_to_urls_works(tmp_path, opened):
     leading(opened(tmp_path / "a b?c#d%e 状态")).commit(b"whole", range(0))
     assert entries(opened(tmp_path / "a b?c#d%e 状态", create=False)) == [(True, b"whole")]
+
+
+@pytest.mark.parametrize("name", ["kafka:/host/t", "kafka:host:9092/t", "s3://bucket/state"])
+def test_a_mistyped_address_does_not_become_a_folder(tmp_path, opened, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(StreamNBError, match=r"looks like an address.*kafka://HOST:PORT/TOPIC"):
+        opened(name)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_scheme_in_capitals_still_means_a_topic(tmp_path, opened, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(StreamNBError, match="names no topic"):
+        opened("KAFKA://host")

@@ -11,8 +11,8 @@ from confluent_kafka import Consumer, TopicPartition
 from confluent_kafka import KafkaError as Code
 
 from stream_nb.kafka.confluent.clients import Clients, failure, translated
-from stream_nb.kafka.errors import Attempt
-from stream_nb.kafka.interface import REQUEST_SECONDS, SESSION_SECONDS
+from stream_nb.kafka.errors import Attempt, UnreachableError, learners_group
+from stream_nb.kafka.interface import COPY_MARK, REQUEST_SECONDS, SESSION_SECONDS
 from stream_nb.kafka.patience import briefly
 
 _TRY_SECONDS = 1
@@ -31,12 +31,15 @@ class GroupOffsets:
         self._consumer = clients.make(Consumer, config)
 
     def get(self, topic: str, partitions: Collection[int]) -> dict[int, int]:
-        return self._get(Attempt(self._servers, "read", topic, self._group), partitions)
+        found = self._get(Attempt(self._servers, "read", topic, self._group), partitions)
+        if any(at.metadata == COPY_MARK for at in found):
+            raise learners_group(self._group, topic)
+        return {at.partition: at.offset for at in found if at.offset >= 0}
 
     def set(self, topic: str, offsets: Mapping[int, int]) -> None:
         attempt = Attempt(self._servers, "commit offsets of", topic, self._group)
         self._get(attempt, offsets)  # Tells a missing right from a missing broker.
-        places = [TopicPartition(topic, partition, at) for partition, at in offsets.items()]
+        places = [TopicPartition(topic, p, at, COPY_MARK) for p, at in offsets.items()]
         with self._lock, translated(attempt):
             _check(self._consumer.commit(offsets=places, asynchronous=False), attempt)
 
@@ -45,21 +48,29 @@ class GroupOffsets:
             self._consumer.close()
             self._lock.release()
 
-    def _get(self, attempt: Attempt, partitions: Collection[int]) -> dict[int, int]:
+    def _get(self, attempt: Attempt, partitions: Collection[int]) -> list[TopicPartition]:
         places = [TopicPartition(attempt.topic, partition) for partition in partitions]
         with self._lock:
-            found = briefly(lambda: self._fetch(attempt, places), REQUEST_SECONDS - _TRY_SECONDS)
-        return {at.partition: at.offset for at in found if at.offset >= 0}
+            return briefly(lambda: self._fetch(attempt, places), REQUEST_SECONDS - _TRY_SECONDS)
 
     def _fetch(self, attempt: Attempt, places: list[TopicPartition]) -> list[TopicPartition]:
+        try:
+            with translated(attempt):
+                found = self._consumer.committed(places, _TRY_SECONDS)
+        except UnreachableError:
+            self._hear()
+            if self._denial:
+                raise failure(self._denial, attempt) from None
+            raise
+        self._hear()
+        self._denial = None
+        return _check(found, attempt)
+
+    def _hear(self) -> None:
         # A refused group only makes the question time out. The reason comes apart, and once.
         while (event := self._consumer.poll(0)) is not None:
             if event.error().code() == Code.GROUP_AUTHORIZATION_FAILED:
                 self._denial = event.error()
-        if self._denial:
-            raise failure(self._denial, attempt)
-        with translated(attempt):
-            return _check(self._consumer.committed(places, _TRY_SECONDS), attempt)
 
 
 def _check(places: list[TopicPartition], attempt: Attempt) -> list[TopicPartition]:

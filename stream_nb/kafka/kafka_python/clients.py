@@ -53,7 +53,9 @@ for _name in ("kafka.protocol.parser", "kafka.net.connection"):
 
 def failure(error: BaseException, attempt: errors.Attempt) -> errors.KafkaError:
     kinds = (kind for kind, classes in _KINDS.items() if isinstance(error, classes))
-    return attempt.failure(next(kinds, errors.KafkaError), str(error))
+    # Its own words for having no broker are "No node_id provided".
+    cause = "no connection" if isinstance(error, theirs.NodeNotReadyError) else str(error)
+    return attempt.failure(next(kinds, errors.KafkaError), cause)
 
 
 @contextmanager

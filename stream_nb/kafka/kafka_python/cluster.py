@@ -8,8 +8,16 @@ from kafka import KafkaAdminClient, OffsetAndMetadata, TopicPartition
 from kafka import errors as theirs
 from kafka.admin import ConfigResource
 
-from stream_nb.kafka.errors import Attempt, DeniedError
-from stream_nb.kafka.interface import REQUEST_SECONDS, Member, Reader, Sender, TopicInfo, Writer
+from stream_nb.kafka.errors import Attempt, DeniedError, learners_group
+from stream_nb.kafka.interface import (
+    COPY_MARK,
+    REQUEST_SECONDS,
+    Member,
+    Reader,
+    Sender,
+    TopicInfo,
+    Writer,
+)
 from stream_nb.kafka.kafka_python.clients import Clients, translated
 from stream_nb.kafka.kafka_python.reader import KafkaPythonMember, KafkaPythonReader
 from stream_nb.kafka.kafka_python.writer import KafkaPythonSender, KafkaPythonWriter
@@ -70,11 +78,16 @@ class KafkaPythonCluster:
     def group_offsets(self, group: str, topic: str, partitions: Collection[int]) -> dict[int, int]:
         wanted = {group: [TopicPartition(topic, partition) for partition in partitions]}
         found = self._ask(lambda: self._admin.list_group_offsets(wanted), "read", topic, group)
+        if any(at.metadata == COPY_MARK for at in found[group].values()):
+            raise learners_group(group, topic)
         return {place.partition: at.offset for place, at in found[group].items() if at.offset >= 0}
 
     def set_group_offsets(self, group: str, topic: str, offsets: Mapping[int, int]) -> None:
         def question() -> None:
-            wanted = {TopicPartition(topic, p): OffsetAndMetadata(at) for p, at in offsets.items()}
+            wanted = {
+                TopicPartition(topic, p): OffsetAndMetadata(at, COPY_MARK)
+                for p, at in offsets.items()
+            }
             for outcome in self._admin.alter_group_offsets(group, wanted).values():
                 _check(outcome)
 

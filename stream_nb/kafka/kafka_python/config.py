@@ -3,6 +3,7 @@
 import ssl
 import tempfile
 from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -121,12 +122,12 @@ def _trust(context: ssl.SSLContext, location: str, pem: str | None) -> None:
 def _identify(context: ssl.SSLContext, settings: dict[str, str]) -> None:
     password = settings.pop("ssl.key.password", "")  # With None, OpenSSL would prompt for it.
     # OpenSSL takes a key only from a file, so an inline one is briefly in a private folder.
-    with tempfile.TemporaryDirectory() as folder:
+    with ExitStack() as inline:
         files = []
         for part in ("certificate", "key"):
             file = settings.pop(f"ssl.{part}.location", None)
             if not file and (pem := settings.pop(f"ssl.{part}.pem", None)):
-                file = f"{folder}/{part}"
+                file = f"{inline.enter_context(tempfile.TemporaryDirectory())}/{part}"
                 Path(file).write_text(pem)
             files.append(file)
         certificate, key = files

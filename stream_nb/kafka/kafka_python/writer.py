@@ -33,7 +33,7 @@ class _Producer:
         )
         try:
             with translated(self._attempt):
-                self._partitions = len(self._producer.partitions_for(topic))
+                self._producer.partitions_for(topic)
         except KafkaError:
             self.close()
             raise
@@ -102,9 +102,7 @@ class KafkaPythonSender(_Producer):
 
     def _partitions_of(self, keys: Sequence[bytes | None]) -> list[int]:
         """As the client's own partitioner would, but without listing partitions per record."""
-        with suppress(theirs.RetriableError):
-            self._partitions = len(self._producer.partitions_for(self._topic))
-        count, turn = self._partitions, self._turn
+        count, turn = len(self._producer.partitions_for(self._topic)), self._turn
         self._turn += len(keys) // _KEYLESS_RUN + 1
         if count == 1:
             return [0] * len(keys)

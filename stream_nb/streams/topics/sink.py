@@ -2,9 +2,9 @@
 
 import logging
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -26,6 +26,7 @@ from stream_nb.streams.base import Position
 from stream_nb.streams.topics.fitting import FRAMING_BYTES, cut_to_fit, size_of
 
 log = logging.getLogger(__name__)
+T = TypeVar("T")
 
 UNACKNOWLEDGED_BYTES = 64 * 2**20
 _RECORD_OVERHEAD = 400  # About what a client spends on a record, besides its bytes.
@@ -81,7 +82,7 @@ class TopicSink:
 
     def flush(self) -> Position:
         while self._unacknowledged:
-            refused = patiently(self._settle, self._stop)
+            refused = self._patiently(lambda: self._sender.flush(_FLUSH_SECONDS))
             self._unacknowledged = 0
             if refused:
                 self._recover([error for _, error in refused])
@@ -115,7 +116,7 @@ class TopicSink:
         if FRAMING_BYTES + max(sizes) + extras > self._limit:
             fitted = map(self._fitted, map(Outgoing, values, keys, headers))
             values, keys, headers = zip(*fitted, strict=True)
-        self._sender.send(values, keys, headers)
+        self._patiently(lambda: self._sender.send(values, keys, headers))
         self._unacknowledged += sum(sizes) + extras + _RECORD_OVERHEAD * len(sizes)
 
     def _fitted(self, record: Outgoing) -> Outgoing:
@@ -133,13 +134,18 @@ class TopicSink:
             self._warned = True
         return record
 
-    def _settle(self) -> list[tuple[Outgoing, KafkaError]]:
-        try:
-            return self._sender.flush(_FLUSH_SECONDS)
-        except UnreachableError:
-            if not (self._stop and self._stop.is_set()):
-                self._cluster.describe(self._topic)  # A deleted topic would be waited for for ever.
-            raise
+    def _patiently(self, call: Callable[[], T]) -> T:
+        """Wait for a broker that is away, but not for a deleted topic, which looks the same."""
+
+        def attempt() -> T:
+            try:
+                return call()
+            except UnreachableError:
+                if not (self._stop and self._stop.is_set()):
+                    self._cluster.describe(self._topic)
+                raise
+
+        return patiently(attempt, self._stop)
 
     def _recover(self, errors: list[KafkaError]) -> None:
         """Get ready to send refused records again, or raise if that would not help."""
@@ -156,4 +162,4 @@ class TopicSink:
         elif self._stop and self._stop.is_set():
             raise errors[0]
         self._sender.close()  # A refusal breaks its sequence numbers.
-        patiently(self._open_sender, self._stop)
+        self._patiently(self._open_sender)

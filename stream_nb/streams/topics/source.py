@@ -59,15 +59,16 @@ class TopicSource(TopicReading):
     def position_at(self, where: str, saved: Position | None = None) -> Position:
         """The position at "earliest", "latest" or a time.
 
-        If retention has overtaken `saved`, "earliest" only steps over what is gone. Rewinding
-        the other partitions too would have their events learned twice.
+        If a partition no longer has its place in `saved`, "earliest" only moves it to the nearest
+        that it has. Rewinding, there or in the others, would have events learned twice.
         """
         start = parse_start(where)
         offsets = offsets_at(self._cluster, self._topic, self.partition_count, start)
         if start == EARLIEST and saved and saved["topic_id"] == self._topic_id:
             reached, ends = saved_offsets(saved), self._offsets(LATEST)
-            if any(reached.get(partition, 0) < first for partition, first in offsets.items()):
-                offsets |= {p: at for p, at in reached.items() if offsets[p] <= at <= ends[p]}
+            nearest = {p: min(max(reached.get(p, 0), offsets[p]), ends[p]) for p in offsets}
+            if any(at != reached.get(p, 0) for p, at in nearest.items()):
+                offsets = nearest
         return self._as_position(offsets)
 
     def committed(self, position: Position) -> None:

@@ -96,3 +96,14 @@ def test_partitions_added_later_are_shared_out(new_topic, tagger_of):
     topic.grow(2)
     topic.produce(numbered(4))
     assert sorted(read_numbers(tagger, 4)) == [0, 1, 2, 3]
+
+
+def test_a_tagger_refuses_the_learners_group(new_topic, source_of, tagger_of):
+    topic = new_topic()
+    topic.produce(numbered(10))
+    learner = source_of(topic, group=topic.name)
+    read_numbers(learner, 10)
+    learner.committed(learner.position())
+    learner.close()
+    with pytest.raises(StreamNBError, match=r"is that of a `run`.*another --group"):
+        tagger_of(topic)

@@ -82,10 +82,13 @@ def test_a_refused_record_fails_the_flush(new_topic, sink_of):
 
 
 @pytest.mark.soak
-def test_a_deleted_topic_is_named_and_not_waited_for(new_topic, sink_of):
+def test_a_deleted_topic_is_named_and_not_waited_for(new_topic, sink_of, monkeypatch):
+    monkeypatch.setattr("stream_nb.kafka.kafka_python.writer.REQUEST_SECONDS", 2)
     topic = new_topic()
     sink = sink_of(topic)
     topic.delete()
     sink.write(numbered(1))
     with pytest.raises(MissingTopicError, match=topic.name):
         sink.flush()
+    with pytest.raises(MissingTopicError, match=topic.name):  # Now the client knows it is gone.
+        (sink.write(numbered(1)), sink.flush())

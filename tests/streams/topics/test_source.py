@@ -131,6 +131,16 @@ def test_records_lost_to_retention_are_counted_and_the_cure_skips_only_them(new_
     assert read_numbers(source) == [8, 10, 12, 14, 15, 16, 17, 18, 19]
 
 
+def test_the_cure_for_a_partition_that_lost_its_end_reads_nothing_twice(new_topic, source_of):
+    topic = new_topic(2)
+    topic.produce(numbered(20))
+    source = source_of(topic)
+    saved = source.position() | {"offsets": {"0": 8, "1": 15}}
+    with pytest.raises(StreamNBError, match=r"ends at offset 10, before the saved offset 15"):
+        source.seek(saved)
+    assert source.position_at("earliest", saved)["offsets"] == {"0": 8, "1": 10}
+
+
 def test_retention_that_overtakes_a_running_source_stops_it(new_topic, source_of):
     topic = new_topic()
     source = source_of(topic)

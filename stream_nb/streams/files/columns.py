@@ -16,8 +16,8 @@ from stream_nb.streams.files.numbers import ERRORS, MISSING, parse_number, plain
 log = logging.getLogger(__name__)
 
 CellKind = Literal["string", "number", "boolean", "name", "numeral", "open"]
-"""Labels and ids are names. They and categories are numerals if they are digits, yet stay strings.
-An open column was empty in the head of the file, so each cell speaks for itself."""
+"""Labels and ids are names, or numerals if they are digits, as are categories such as 1.0.
+Both stay strings. An open column was empty in the file's head, so each cell speaks for itself."""
 
 BOOLEANS = {
     **dict.fromkeys(("true", "wahr", "vrai", "verdadero"), True),
@@ -53,8 +53,7 @@ def field_names(header: Sequence[str], options: ReadOptions, shown: str) -> list
     """The header's names in the options' spelling, each made unique."""
     if len(header) > MAX_FIELDS + 2:
         raise StreamNBError(
-            f"{shown} has {len(header):,} columns, and the limit is {MAX_FIELDS:,} fields. "
-            "Export fewer."
+            f"{shown} has too many columns: the limit is {MAX_FIELDS:,} fields. Export fewer."
         )
     known = known_names(options)
     exact = {options.label, options.id, *options.fields} & set(header)
@@ -87,7 +86,7 @@ class Columns:
         self._columns = columns
         self._names = [column.name for column in columns]
         self._marks = mark if options.decimal else mark + ".,".replace(mark, "")
-        self._absent_if_empty = {options.label, options.id} & set(self._names)
+        self._label = options.label
         self._id = options.id
         self._shown = shown
         self.batch_limit = max(1, _BATCH_CELLS // len(columns))
@@ -98,13 +97,15 @@ class Columns:
         if not rows:
             return []
         values = list(map(self._values, self._columns, zip(*rows, strict=True)))
-        events = list(map(dict, map(zip, repeat(self._names), zip(*values, strict=True))))
-        # An empty feature stays as null, or a row of them would pass for a late label.
-        for name in self._absent_if_empty:
-            if None in values[self._names.index(name)]:
-                for event in events:
-                    if event[name] is None:
-                        del event[name]
+        columns = dict(zip(self._names, values, strict=True))
+        if None in (labels := columns.get(self._label, ())):
+            # Null would take an earlier label back.
+            columns[self._label] = [label or "" for label in labels]
+        events = list(map(dict, map(zip, repeat(self._names), zip(*columns.values(), strict=True))))
+        if None in columns.get(self._id, ()):
+            for event in events:
+                if event[self._id] is None:
+                    del event[self._id]
         return events
 
     def are_units(self, cells: Sequence[str]) -> bool:

@@ -11,7 +11,7 @@ from typing import Any, Literal
 from stream_nb.errors import StreamNBError
 from stream_nb.streams.files.columns import folded
 
-DELIMITERS = "\t;,|"
+_DELIMITERS = "\t;,|"
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
 _SNIFFED_ROWS = 200
 
@@ -110,9 +110,9 @@ def find_dialect(
     )
     delimiter = delimiter or (declared and declared[1])
     if not delimiter:
-        fits = {candidate: _fit(Dialect(candidate), lines, names, width) for candidate in ",\t;|"}
-        best = max(fits.values())
-        delimiter = next(each for each in DELIMITERS if fits[each] == best) if any(best) else ","
+        fits = {each: _fit(Dialect(each), lines, names, width) for each in _DELIMITERS}
+        best = max(fits, key=fits.__getitem__)
+        delimiter = best if any(fits[best]) else ","
     dialect = Dialect(delimiter)
     if not (faults := dialect.faults(lines)):
         return dialect

@@ -18,13 +18,15 @@ def checked_encoding(name: str | None) -> str | None:
     """The standard spelling of an --encoding."""
     if name is None:
         return None
-    try:
-        "".encode(name)
-        return codecs.lookup(name).name.removesuffix("-sig")
-    except (LookupError, UnicodeError):
-        raise StreamNBError(
-            f"--encoding {name} is not an encoding. Try utf-8, utf-16, cp1252 or gbk."
-        ) from None
+    with suppress(LookupError, UnicodeError):
+        standard = codecs.lookup(name).name.removesuffix("-sig")
+        # Lines are cut before they are decoded, unless the file is in one of the wide encodings.
+        if standard.startswith(("utf-16", "utf-32")) or "a,\n".encode(standard) == b"a,\n":
+            return standard
+    raise StreamNBError(
+        f"--encoding {name} is not an encoding that stream-nb reads. "
+        "Try utf-8, utf-16, cp1252 or gbk."
+    )
 
 
 class Encoding:

@@ -41,11 +41,11 @@ def given_header(
     """The header that --columns gives, at the row of the file's own header if it has one."""
     header = SampleRow(columns, 0)
     for row in rows[:_TITLE_ROWS]:
-        if row.names == header.names:
+        if row.names[: len(columns)] == header.names and row.filled <= len(columns):
             return row
-    most = max((row.filled for row in rows), default=0)
     width = usual_width(row.cells for row in rows)
-    if len(rows) > 1 and len(columns) > 1 and not min(most, width) <= len(columns) <= width:
+    spilt = sum(any(map(str.strip, row.cells[len(columns) : width])) for row in rows)
+    if len(rows) > 1 and len(columns) > 1 and (len(columns) > width or spilt > len(rows) / 10):
         raise StreamNBError(
             f"--columns names {len(columns)} columns, but the rows of {shown} have "
             f"{width} when split at {delimiter!r}. Name each, or give --delimiter."
@@ -53,7 +53,7 @@ def given_header(
     if not rows:
         return header
     first, *body = rows[_first_wide(rows) :]
-    if sorted(first.names) == sorted(header.names):
+    if sorted(filter(None, first.names)) == sorted(header.names):
         raise StreamNBError(
             f"Line {first.stop} of {shown} has the names that --columns gives, in another order. "
             "Drop --columns."
@@ -122,8 +122,8 @@ def _first_wide(rows: list[SampleRow]) -> int:
 def _refuse_false_header(header: SampleRow, body: list[SampleRow], label: str, shown: str) -> None:
     if len(header.cells) == 1 and label in re.split(r"\W+", header.names[0]):
         raise StreamNBError(
-            f"The header of {shown}, {header.cells[0][:60]!r}, has no comma, semicolon, tab or | "
-            "between its names, outside quotation marks. Give the --delimiter, as in "
+            f"The header of {shown}, {header.cells[0][:60]!r}, is a single cell. "
+            "Give the --delimiter, as in "
             "--delimiter space, or split the column in the spreadsheet."
         )
     if cell := _data_in(header, body):

@@ -51,7 +51,8 @@ def _kind(name: str, cells: list[str], options: ReadOptions) -> CellKind:
     if all(cell.lower() in BOOLEANS for cell in cells):
         return "boolean"
     if given == "category":
-        return "numeral" if plain_numbers(cells, ".") else "string"
+        as_floats = all(cell.endswith(".0") for cell in cells) and plain_numbers(cells, ".")
+        return "numeral" if as_floats else "string"
     if _STRING_COLUMN.fullmatch(name.lower()):
         return "string"
     return "number" if _are_numbers(cells) else "string"

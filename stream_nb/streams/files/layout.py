@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from stream_nb.streams.base import ReadOptions
 from stream_nb.streams.files.columns import field_names, folded, known_names
-from stream_nb.streams.files.dialect import checked_delimiter, find_dialect
+from stream_nb.streams.files.dialect import checked_delimiter, find_dialect, usual_width
 from stream_nb.streams.files.header import SampleRow, find_header, given_header
 from stream_nb.streams.files.kinds import settle_columns
 from stream_nb.streams.files.numbers import is_number
@@ -75,7 +75,9 @@ class Layout:
     def _arrange(self, body: list[list[str]]) -> None:
         """Drop the unnamed columns at both edges, unless they hold something of use."""
         titles = list(self._options.columns) or [_UNNAMED.sub("", cell) for cell in self.header]
-        if not self._options.columns and _are_numbered(body, len(titles)):
+        if len(self._options.columns) > 1:
+            titles += [""] * (usual_width(body) - len(titles))
+        elif not self._options.columns and _are_numbered(body, len(titles)):
             titles.insert(0, "")  # R leaves out even the cell above its row numbers.
         named = [index for index, title in enumerate(titles) if title.strip()] or [0]
         self.width = len(titles)

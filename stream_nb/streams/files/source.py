@@ -9,6 +9,7 @@ from pathlib import Path
 
 from stream_nb.engine.records import Batch
 from stream_nb.errors import StreamNBError
+from stream_nb.limits import MAX_FIELDS
 from stream_nb.streams.base import Position, ReadOptions
 from stream_nb.streams.files.arff import ArffTable, nominal_attributes
 from stream_nb.streams.files.content import Content
@@ -207,7 +208,13 @@ class FileSource:
         found = recognise(head, self._shown) if head.strip() else "json lines"
         lines = head.splitlines(keepends=True)
         if len(self._head) == HEAD_BYTES or (content.live and not window.ended):
-            lines = [line for line in lines if line.endswith((b"\n", b"\r"))] or lines
+            whole = [line for line in lines if line.endswith((b"\n", b"\r"))]
+            if not whole and found == "table" and not options.columns:
+                raise StreamNBError(
+                    f"The first line of {self._shown} is longer than 1 MiB, too long for a header. "
+                    f"Export at most {MAX_FIELDS:,} columns with shorter names, or give --columns."
+                )
+            lines = whole or lines
         encoding = Encoding(self._shown, given, position.get("encoding") if position else None)
         encoding.settle(lines)
         self._encoding = encoding

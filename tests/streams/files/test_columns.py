@@ -56,6 +56,7 @@ def test_digits_under_some_names_are_no_quantity(column, name):
     [
         ("text", ["1", "true"], ["1", "true"]),
         ("category", ["1", "2"], ["1", "2"]),
+        ("category", ["none", "1", "2"], ["none", "1", "2"]),
         ("category", ["1.0", "", "2.0"], ["1", None, "2"]),
         ("category", ["TRUE", "FALSE"], [True, False]),
         ("number", ["007", "x", "y"], [7, None, None]),
@@ -65,15 +66,15 @@ def test_known_kind_beats_the_cells(column, kind, cells, values):
     assert column(cells, fields={"x": kind}) == values
 
 
-@pytest.mark.parametrize("name", ["label", "id"])
-def test_labels_and_ids_stay_text_and_are_absent_when_empty(column, name):
-    assert column(["007", "", "NULL", "NA"], name) == ["007", "absent", "absent", "NA"]
-    assert column(["a", "null", "N/A", "#NV"], name) == ["a", "absent", "absent", "absent"]
-    assert column(["0", "1", "NA", "nan"], name) == ["0", "1", "absent", "absent"]
+@pytest.mark.parametrize(("name", "gap"), [("label", ""), ("id", "absent")])
+def test_labels_and_ids_stay_text_and_are_never_null(column, name, gap):
+    assert column(["007", "", "NULL", "NA"], name) == ["007", gap, gap, "NA"]
+    assert column(["a", "null", "N/A", "#NV"], name) == ["a", gap, gap, gap]
+    assert column(["0", "1", "NA", "nan"], name) == ["0", "1", gap, gap]
 
 
 def test_whole_labels_written_with_a_point_are_the_same_labels(column):
-    assert column(["0.0", "", "1.0", "2.5"], "label") == ["0", "absent", "1", "2.5"]
+    assert column(["0.0", "", "1.0", "2.5"], "label") == ["0", "", "1", "2.5"]
     assert column(["1.0", "2.0"], "id") == ["1.0", "2.0"]
 
 

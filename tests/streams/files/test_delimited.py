@@ -177,6 +177,13 @@ def test_columns_option_keeps_a_first_row_of_data(read, first):
     assert len(read(rows, columns=["label", "text"])) == 5
 
 
+@pytest.mark.parametrize("header", ["", "v1,v2,,\n", "Label,Text,,\n"])
+def test_columns_option_need_not_name_the_columns_that_text_spilt_into(read, header):
+    rows = "ham,hi,,\nspam,win,,\n" * 9 + "ham,one, two,\n"
+    events = read(header + rows, columns=["label", "text"])
+    assert (len(events), events[-1]) == (19, {"label": "ham", "text": "one, two"})
+
+
 def test_quotation_marks_are_text_in_a_file_that_never_quotes(read):
     texts = ['"Hi" she said', '"never closed', "plain", 'six feet 2"']
     events = read("".join(f"ham\t{text}\n" for text in texts), columns=["label", "text"])
@@ -226,6 +233,7 @@ def test_row_without_its_last_cells_has_them_missing(read):
         ("label,text,LABEL \nham,hi,a\n", {"label": "Label"}, "two columns called 'Label'"),
         (CLEAN, {"encoding": "klingon"}, "--encoding klingon is not an encoding"),
         (CLEAN, {"encoding": "hex"}, "--encoding hex is not an encoding"),
+        (CLEAN, {"encoding": "punycode"}, "--encoding punycode is not an encoding"),
         (CLEAN, {"delimiter": "::"}, "Give one character"),
         (CLEAN, {"decimal": ";"}, "no decimal mark"),
     ],

@@ -107,3 +107,9 @@ def test_table_may_have_as_many_fields_as_an_event(read):
     assert len(read(table(MAX_FIELDS))[0]) == MAX_FIELDS + 1
     with pytest.raises(StreamNBError, match="limit is 10,000 fields"):
         read(table(MAX_FIELDS + 2))
+
+
+def test_header_that_outlasts_the_head_is_refused_by_name(read):
+    names = ",".join(f"{'long ' * 30}{n}" for n in range(MAX_FIELDS))
+    with pytest.raises(StreamNBError, match="longer than 1 MiB, too long for a header"):
+        read(f"label,{names}\na" + ",1" * MAX_FIELDS)

@@ -44,4 +44,4 @@ def _parse(text: str, units: dict[str, int], option: str, expected: str) -> int:
     match = re.fullmatch(r"\s*([0-9]{1,15}(?:\.[0-9]+)?)\s*([a-z]*)\s*", text.lower())
     if not match or match[2] not in units:
         raise StreamNBError(f"{option} is {text!r}, but should be {expected}.")
-    return round(float(match[1]) * units[match[2]])
+    return min(round(float(match[1]) * units[match[2]]), 2**62)

@@ -35,16 +35,20 @@ def read_config(context: click.Context, _: click.Parameter, path: str | None) ->
         if key not in known:
             raise StreamNBError(f"{path} sets {key!r}, which is not an option. {_hint(key, known)}")
     values |= _keys(tables.get(str(context.command.name), {}))
-    for key in ("output", "rejects", "save", "report"):
-        if isinstance(values.get(key), str) and Path(values[key]).resolve() == Path(path).resolve():
-            raise StreamNBError(
-                f"{key} would write over the config file {path}. Choose another place."
-            )
+    context.meta["config"] = path
     context.default_map = {
         option.name: _as_typed(values[option.name], option, path)
         for option in context.command.params
         if option.name in values
     }
+
+
+def protect_config(context: click.Context, values: dict[str, Any]) -> None:
+    if "config" in context.meta:
+        from stream_nb.pipeline.places import keep_apart
+
+        for name in ("output", "rejects", "save", "report", "sink", "send"):
+            keep_apart({"--config": context.meta["config"]}, {f"--{name}": values.get(name)})
 
 
 def warn_of_unknown_variables(context: click.Context) -> None:

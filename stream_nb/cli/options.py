@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from stream_nb.cli.config import PREFIX, read_config, warn_of_unknown_variables
+from stream_nb.cli.config import PREFIX, protect_config, read_config, warn_of_unknown_variables
 from stream_nb.cli.console import start_logging
 
 Callback = Callable[..., None]
@@ -14,8 +14,11 @@ Callback = Callable[..., None]
 
 class _Repeatable(click.types.StringParamType):
     def split_envvar_value(self, rv: str) -> Sequence[str]:
-        """Commas and spaces part the values, but not a field's bin edges: `size:3.5,4.5 age`."""
-        return re.split(r"[,\s]+(?![-+.\deE]+(?:[,\s]|$))", rv.strip())
+        """Commas part the values, but not a field's bin edges: `size:3.5,4.5,age`."""
+        values = re.findall(
+            r"[^,]*:[-+.\d][^,]*(?:,\s*[-+]?\.?\d[-+.\deE]*(?=\s*(?:,|$)))*|[^,]+", rv
+        )
+        return [value.strip() for value in values]
 
 
 def option(flag: str, metavar: str | None, help: str, **settings: Any) -> click.Option:
@@ -38,7 +41,9 @@ def define(arguments: str, *groups: Sequence[click.Option]) -> Callable[[Callbac
     def decorate(function: Callback) -> click.Command:
         def call(**values: Any) -> None:
             start_logging()
-            warn_of_unknown_variables(click.get_current_context())
+            context = click.get_current_context()
+            warn_of_unknown_variables(context)
+            protect_config(context, values)
             function(**{name: value for name, value in values.items() if value not in (None, ())})
 
         params: list[click.Parameter] = [

@@ -19,5 +19,7 @@ def command(state: str, source: str, position: str, **options: Any) -> None:
     from stream_nb.pipeline.options import Options
     from stream_nb.pipeline.upkeep import seek
 
-    seek(state, source, position, Options.of(options))
+    moved = seek(state, source, position, Options.of(options))
     log.info("%s will read %s from %s.", state, source, position)
+    if moved:
+        log.info("It skips %s records, and reads %s again.", *(f"{count:,}" for count in moved))

@@ -1,6 +1,6 @@
 """Steps a batch of records through the model and the metrics."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -24,6 +24,7 @@ class Outcome:
     word: Callable[[], tuple[list[dict[str, Any]], Batch]]
     """Gives the predictions and the events that they answer. With no output, it isn't called."""
     rejects: list[dict[str, Any]]
+    rejected_rows: Sequence[int] = ()
 
 
 def answer(batch: Batch, answerer: Answerer, rules: Rules, late_labels: bool) -> Outcome:
@@ -85,7 +86,7 @@ class Engine:
         else:
             answers = self._step_events(records, audited)
         word = partial(answerer.word, records, answers, audited)
-        return Outcome(len(answers.predicted), word, records.rejects)
+        return Outcome(len(answers.predicted), word, records.rejects, records.rejected_rows)
 
     def finish(self) -> None:
         """End a replay: deliver the labels that `delay` still holds back."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from stream_nb.engine.labels import ABSENT, NO_LABEL, Classes, as_text
 from stream_nb.engine.records import Batch, Unreadable
@@ -28,6 +29,7 @@ class Records:
     """Which records are late labels. None if all are events."""
     kept: list[dict[str, Any]] | None
     rejects: list[dict[str, Any]]
+    rejected_rows: list[int]
 
 
 def take_in(batch: Batch, rules: Rules, classes: Classes | None, keep: tuple[str, ...]) -> Records:
@@ -49,7 +51,7 @@ def take_in(batch: Batch, rules: Rules, classes: Classes | None, keep: tuple[str
             not event and label is not ABSENT and id is not None for event, label, id in columns
         ]
     if not causes:
-        return Records(batch, packed, indexes, ids, late, kept, [])
+        return Records(batch, packed, indexes, ids, late, kept, [], [])
 
     bad = sorted(causes)
     rejects = [
@@ -65,7 +67,7 @@ def take_in(batch: Batch, rules: Rules, classes: Classes | None, keep: tuple[str
 
     packed = pack(pick(events))
     return Records(
-        batch.pick(good), packed, pick(indexes), pick(ids), pick(late), pick(kept), rejects
+        batch.pick(good), packed, pick(indexes), pick(ids), pick(late), pick(kept), rejects, bad
     )
 
 
@@ -128,14 +130,28 @@ def _ids(ids: list[Any], batch: Batch, rules: Rules, causes: dict[int, str]) -> 
     kinds = set(map(type, ids))
     if kinds <= {type(None)}:
         return None
-    if not kinds <= {str, int, type(None)}:
-        for row, id in enumerate(ids):
-            if as_text(id) is None:
-                causes[row] = (
-                    f"The id in {rules.id!r} is a list or an object. Give one text or number,"
-                    " or name another field with --id."
-                )
-    return [None if id == "" else id for id in ids] if "" in ids else ids
+    if kinds <= {str, int, type(None)} and "" not in ids and _can_be_stored(ids):
+        return ids
+    for row, id in enumerate(ids):
+        text = "" if id is None else as_text(id)
+        if text is None or not _can_be_stored(text):
+            causes[row] = (
+                f"The id in {rules.id!r} is a list or an object, or is not valid text. Give one"
+                " text or number, or name another field with --id."
+            )
+        elif not text:
+            ids[row] = None
+        elif isinstance(id, np.generic):
+            ids[row] = id.item()
+    return ids
+
+
+def _can_be_stored(value: Any) -> bool:
+    try:
+        msgspec.json.encode(value)
+    except UnicodeEncodeError:  # Half of a surrogate pair, which only Python can hand in.
+        return False
+    return True
 
 
 def _without_features(

@@ -2,8 +2,8 @@
 
 import logging
 from collections import deque
-from copy import copy
 from itertools import repeat
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -42,7 +42,8 @@ class Join:
         self._learn = learn
         self._assumed = assumed
         self._delay = delay
-        self._delayed: deque[tuple[int, Entry, int]] = deque()
+        self._delayed: deque[tuple[int, str | None, int, int]] = deque()
+        """Labels held back: when each came, its event's id and count, and the class."""
         self._said_full = False
 
     def is_needed_for(self, records: Records) -> bool:
@@ -79,7 +80,7 @@ class Join:
                 entry = Entry(id, event, NO_LABEL, ledger.time, ledger.events, load, width, audit)
                 self._on_event(entry, NO_LABEL if label == NULL_LABEL else label)
             elif label != NO_LABEL and id is not None:
-                self._on_label(id, NO_LABEL if label == NULL_LABEL else label, from_labels)
+                self._on_label(id, NO_LABEL if label == NULL_LABEL else label, from_labels, time)
         return self._lessons.finish()
 
     def finish(self) -> None:
@@ -88,26 +89,33 @@ class Join:
         self._lessons.finish()
 
     def _on_event(self, entry: Entry, label: int) -> None:
-        ledger = self._ledger
         known = None if entry.id is None else self._find(entry.id)
         if known is not None:
             if known.event is None:
                 label = self._meet_early_label(known, label)
-            elif self._same_features(known, entry):
+            elif self._repeats(known, entry):
                 self._lessons.rows.append((entry, None, NO_LABEL, NO_LABEL))
                 if label != NO_LABEL:
                     self._give(known, label)
                 return
             else:
-                self._end_wait(known)  # No label can reach it any more.
-        inline = NO_LABEL if self._delay else label
-        entry.label = inline
-        self._lessons.rows.append((entry, None, inline if self._learn else NO_LABEL, inline))
+                self._lose_id(known)
+        if self._delay and label != NO_LABEL:
+            entry.id = entry.id or _private_id(entry.count)
+            self._give(entry, label)
+            label = NO_LABEL
+        entry.label = label
+        self._queue(entry, None, label)
         if entry.id is not None or (label == NO_LABEL and self._assumed != NO_LABEL):
             self._room.add(entry)
-            ledger.waiting += inline == NO_LABEL
-        if label != inline:
-            self._give(entry, label)
+            self._ledger.waiting += label == NO_LABEL
+
+    def _lose_id(self, entry: Entry) -> None:
+        if self._delay and entry.label == NO_LABEL:  # Its own label may be on its way.
+            self._lessons.flush()
+            self._room.add(msgspec.structs.replace(entry, id=_private_id(entry.count)))
+        else:
+            self._end_wait(entry)
 
     def _meet_early_label(self, early: Entry, inline: int) -> int:
         ledger = self._ledger
@@ -119,27 +127,27 @@ class Join:
         # The labels' source judges events after the fact, whatever the clocks say.
         return early.label if early.from_labels else inline
 
-    def _on_label(self, id: str, label: int, from_labels: bool) -> None:
+    def _on_label(self, id: str, label: int, from_labels: bool, time: int) -> None:
         ledger = self._ledger
         known = self._find(id)
         if known is not None and known.event is not None:
-            self._relabel(known, label)
+            self._give(known, label)
         elif known is None or known.label != label:
             ledger.unmatched += known is None
             ledger.corrected += known is not None
-            load = ENTRY_OVERHEAD + len(id)
-            self._room.add(
-                Entry(id, None, label, ledger.time, ledger.events, load, from_labels=from_labels)
-            )
+            early = Entry(id, None, label, ledger.time, ledger.events, ENTRY_OVERHEAD + len(id))
+            early.from_labels, early.timeless = from_labels, from_labels and not time
+            self._room.add(early)
 
     def _give(self, entry: Entry, label: int) -> None:
         if self._delay:
-            self._delayed.append((self._ledger.events, entry, label))
+            self._delayed.append((self._ledger.events, entry.id, entry.count, label))
         else:
             self._relabel(entry, label)
 
     def _relabel(self, before: Entry, label: int) -> None:
         if label == before.label:
+            self._teach_again(before)
             return
         ledger = self._ledger
         if before.label == NO_LABEL:
@@ -147,13 +155,19 @@ class Join:
             ledger.waiting -= 1
             self._room.add(self._first_label(before, label))
             return
-        self._lessons.flush()  # The receipt may not be filled in yet, and order matters.
+        self._lessons.flush()  # The score that is to be corrected may not be in yet.
         ledger.corrected += 1
         ledger.waiting += label == NO_LABEL
         probabilities = np.frombuffer(bytearray(before.probabilities))
         evaluation = self._knowledge.evaluation
         evaluation.correct(probabilities, before.predicted, before.audit, before.label, label)
         self._room.add(self._teach(before, label, NO_LABEL))
+
+    def _teach_again(self, entry: Entry) -> None:
+        """A repeat changes nothing, unless a restore or a pause has left its lesson unlearned."""
+        in_tables = entry.taught if entry.era == self._ledger.era else NO_LABEL
+        if self._learn and in_tables != entry.label:
+            self._room.add(self._teach(entry, entry.label, NO_LABEL))
 
     def _first_label(self, before: Entry, label: int) -> Entry:
         if len(self._lessons.rows) >= _MOST_ROWS:
@@ -162,25 +176,28 @@ class Join:
 
     def _teach(self, before: Entry, label: int, scored: int) -> Entry:
         """A copy of `before` with `label`, which takes the place of any earlier lesson."""
-        entry = copy(before)
-        entry.label = label
-        if self._learn and entry.taught != NO_LABEL:
-            self._lessons.flush()
-            if entry.era == self._ledger.era:
-                self._knowledge.model.take_back(entry.event or b"", entry.taught, entry.receipt)
-            entry.taught, entry.receipt = NO_LABEL, b""
-        self._lessons.rows.append((entry, before, label if self._learn else NO_LABEL, scored))
+        if self._learn and before.taught != NO_LABEL and before.era == self._ledger.era:
+            self._lessons.flush()  # The receipt may not be filled in yet, and order matters.
+            self._knowledge.model.take_back(before.event or b"", before.taught, before.receipt)
+        entry = msgspec.structs.replace(before, label=label)
+        self._queue(entry, before, scored)
         return entry
+
+    def _queue(self, entry: Entry, tested: Entry | None, scored: int) -> None:
+        if self._learn:
+            entry.taught, entry.era = entry.label, self._ledger.era
+        self._lessons.rows.append((entry, tested, entry.label if self._learn else NO_LABEL, scored))
 
     def _deliver(self, up_to: int) -> None:
         while self._delayed and self._delayed[0][0] <= up_to:
-            _, entry, label = self._delayed.popleft()
-            known = None if entry.id is None else self._find(entry.id)
-            if known is not None and known.event is not None and self._same_features(known, entry):
-                self._relabel(known, label)
+            _, id, count, label = self._delayed.popleft()
+            known = None if id is None else self._room.find(id)
+            if known is None or known.count != count:
+                known = self._room.find(_private_id(count))
+            if known is None or self._room.is_over(known):
+                self._ledger.unmatched += 1
             else:
-                self._ledger.matched += 1
-                self._first_label(entry, label)
+                self._relabel(known, label)
 
     def _find(self, id: str) -> Entry | None:
         known = self._room.find(id)
@@ -197,29 +214,42 @@ class Join:
             return
         full = room.is_full
         entry = room.let_go()
-        if entry is None:
-            return
-        if entry.event is not None:
+        if entry is not None and entry.event is not None:
             if full and entry.label == NO_LABEL and not self._said_full:
                 self._said_full = True
                 log.warning("Waiting events fill --max-waiting, so the oldest stop waiting early.")
             self._end_wait(entry)
-        elif entry.from_labels and room.counts_events and not full:
-            # Two files share no clock, so a label may be any distance ahead of its event.
-            entry.count = self._ledger.events
-            room.add(entry)
 
     def _end_wait(self, entry: Entry) -> None:
         if entry.label == NO_LABEL:
             self._ledger.expired += 1
             self._ledger.waiting -= 1
             if self._assumed != NO_LABEL:
-                self._first_label(entry, self._assumed)
+                # The audit sample is what people judged, and nobody judged this.
+                self._first_label(entry, self._assumed).audit = False
 
-    def _same_features(self, one: Entry, other: Entry) -> bool:
-        return one.event == other.event or self._features(one) == self._features(other)
-
-    def _features(self, entry: Entry) -> dict[object, object]:
+    def _repeats(self, known: Entry, entry: Entry) -> bool:
+        """Whether `entry` has the same features, or none, as a label's row in a table has."""
+        if known.event == entry.event:
+            return True
         ignored = self._knowledge.model.settings.ignore
-        fields = msgspec.msgpack.decode(entry.event or b"").items()
-        return {name: value for name, value in fields if value is not None and name not in ignored}
+        old, new = (
+            _features(msgspec.msgpack.decode(e.event or b""), ignored) for e in (known, entry)
+        )
+        return not new or new == old
+
+
+def _features(event: dict[str, Any], ignored: tuple[str, ...], prefix: str = "") -> dict[str, Any]:
+    features: dict[str, Any] = {}
+    for name, value in event.items():
+        if value is not None and f"{prefix}{name}" not in ignored:
+            if isinstance(value, dict):
+                features |= _features(value, ignored, f"{prefix}{name}.")
+            else:
+                features[f"{prefix}{name}"] = value
+    return features
+
+
+def _private_id(count: int) -> str:
+    """A name for an event that has none of its own, for a delayed label to find it by."""
+    return f"\0{count}"

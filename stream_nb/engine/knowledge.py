@@ -31,7 +31,10 @@ class Ledger(msgspec.Struct):
     time: int = 0
     """Event time: the latest timestamp so far."""
     spool_start: int = 0
+    spool_front: int = 0
+    """The oldest entry that still waits. Before it lie only labels that were kept."""
     spool_end: int = 0
+    spool_kept: int = 0
     spool_load: int = 0
     era: int = 0
     """Counts restores. A lesson of an earlier era is not in these tables to be taken back."""
@@ -40,9 +43,8 @@ class Ledger(msgspec.Struct):
 
     def without_attachments(self) -> "Ledger":
         """The ledger of a copy, which has neither the waiting events nor the outputs."""
-        return msgspec.structs.replace(
-            self, waiting=0, spool_start=0, spool_end=0, spool_load=0, sinks={}
-        )
+        spool = {name: 0 for name in self.__struct_fields__ if name.startswith("spool_")}
+        return msgspec.structs.replace(self, waiting=0, sinks={}, **spool)
 
 
 class _Versioned(msgspec.Struct):

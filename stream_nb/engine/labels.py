@@ -1,5 +1,6 @@
 """From a label as it was written to the index of its class."""
 
+import math
 import unicodedata
 from collections.abc import Hashable, Sequence
 from typing import Any
@@ -27,6 +28,8 @@ def as_text(value: object) -> str | None:
         return "true" if value else "false"
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
+    if isinstance(value, float) and math.isnan(value):
+        return ""  # How a data frame says that it has none.
     return str(value)
 
 
@@ -90,6 +93,8 @@ class Classes:
                 f"The label has {len(name):,} characters, and the limit is {MAX_LABEL_CHARACTERS}."
                 " Check that --label names the right field."
             )
+        if name.encode(errors="ignore").decode() != name:
+            raise StreamNBError(f"The label {name!a} is not valid text. Correct its encoding.")
         key = fold(name)
         if self._allowed and key not in self._allowed:
             raise StreamNBError(

@@ -65,7 +65,8 @@ class Lessons:
     def _answers_given(self, rows: list[Row]) -> dict[str, np.ndarray]:
         """Where the model finds the answer that each late label judges, to calibrate itself by."""
         answered_here: dict[int, int] = {}
-        given, earlier = [], []
+        given: list[int] = []
+        earlier: list[Entry] = []
         for place, (entry, tested, _, scored) in enumerate(rows):
             if tested is None:
                 answered_here[entry.count] = place
@@ -80,7 +81,7 @@ class Lessons:
         return {"given": np.array(given, np.int32), "earlier": self._probabilities(earlier)}
 
     def _fill_in(self, rows: list[Row], answers: Answers, receipts: list[bytes]) -> None:
-        era, flat = self._knowledge.ledger.era, answers.probabilities.tobytes()
+        flat = answers.probabilities.tobytes()
         start, stride = 0, _FLOAT_BYTES * answers.probabilities.shape[1]
         for (entry, tested, lesson, _), predicted, receipt in zip(
             rows, answers.predicted.tolist(), receipts, strict=True
@@ -91,7 +92,7 @@ class Lessons:
             else:
                 entry.predicted, entry.probabilities = tested.predicted, tested.probabilities
             if lesson != NO_LABEL:
-                entry.taught, entry.receipt, entry.era = lesson, receipt, era
+                entry.receipt = receipt
             start += stride
 
     def _probabilities(self, entries: list[Entry]) -> Floats:

@@ -1,6 +1,7 @@
 """Events that wait on disk for their labels, oldest first."""
 
 from collections import deque
+from collections.abc import Iterator
 from itertools import accumulate
 
 import msgspec
@@ -37,6 +38,8 @@ class Entry(msgspec.Struct, array_like=True, gc=False):
     """How many classes there were."""
     audit: bool = False
     from_labels: bool = False
+    timeless: bool = False
+    """A label from a file shares no clock with its event, so it waits while there is room."""
     predicted: int = -1
     probabilities: bytes = b""
     taught: int = NO_LABEL
@@ -60,15 +63,8 @@ class WaitingRoom:
         self._unwritten: list[Entry] = []
         self._latest: dict[str, Entry] = {}
         self._front: deque[tuple[Entry, int]] = deque()
-        offset = ledger.spool_start
-        while offset < ledger.spool_end:
-            entries, offsets = self._scan(offset)
+        for entries, offsets in self._scan(ledger.spool_start, ledger.spool_end):
             self._note(entries, offsets)
-            offset = offsets[-1]
-
-    @property
-    def counts_events(self) -> bool:
-        return self._wait_ms is None
 
     @property
     def is_full(self) -> bool:
@@ -86,8 +82,8 @@ class WaitingRoom:
         ledger = self._ledger
         if self._front:
             oldest = self._front[0][0]
-        elif ledger.spool_start < ledger.spool_end:
-            entries, offsets = self._scan(ledger.spool_start)
+        elif ledger.spool_front < ledger.spool_end:
+            entries, offsets = next(self._scan(ledger.spool_front, ledger.spool_end))
             self._front.extend(zip(entries, offsets[1:], strict=True))
             oldest = entries[0]
         elif self._unwritten:
@@ -104,12 +100,13 @@ class WaitingRoom:
         """Drop the oldest entry, which must be written. Returns it unless it was replaced."""
         ledger = self._ledger
         entry, end = self._front.popleft()
-        offset, ledger.spool_start = ledger.spool_start, end
+        offset, ledger.spool_front = ledger.spool_front, end
         ledger.spool_load -= entry.load
-        id = entry.id
-        if id is None or (id not in self._latest and self._index.find(id) == offset):
-            return entry
-        return None
+        is_latest = self._is_latest(entry, offset)
+        if is_latest and entry.timeless:
+            ledger.spool_kept += end - offset
+        self._move_kept_labels()
+        return entry if is_latest else None
 
     def find(self, id: str) -> Entry | None:
         if id in self._latest:
@@ -122,7 +119,8 @@ class WaitingRoom:
         if end > len(data):
             data = self._spool.read(offset, end)
         entry = _decode(data[_LENGTH:end])
-        return entry if entry.id == id else None
+        waits = offset >= self._ledger.spool_front or entry.timeless
+        return entry if waits and entry.id == id else None
 
     def add(self, entry: Entry) -> None:
         """The entry may still be filled in until the next `write`."""
@@ -145,14 +143,36 @@ class WaitingRoom:
         places = [at for entry, at in zip(entries, offsets, strict=False) if entry.id is not None]
         self._index.put(ids, places, self._ledger.spool_start)
 
-    def _scan(self, offset: int) -> tuple[list[Entry], list[int]]:
-        """At least one entry from `offset` on, with the offset of each and of the next."""
-        first = _LENGTH + int.from_bytes(self._spool.read(offset, _LENGTH))
-        size = min(max(first, _SCAN_READ), self._ledger.spool_end - offset)
-        data = self._spool.read(offset, size)
-        entries, offsets, start = [], [offset], 0
-        while (end := start + _LENGTH + int.from_bytes(data[start : start + _LENGTH])) <= len(data):
-            entries.append(_decode(data[start + _LENGTH : end]))
-            offsets.append(offset + end)
-            start = end
-        return entries, offsets
+    def _is_latest(self, entry: Entry, offset: int) -> bool:
+        id = entry.id
+        return id is None or (id not in self._latest and self._index.find(id) == offset)
+
+    def _move_kept_labels(self) -> None:
+        """Free the spool up to its front, by writing the labels kept there again at its end.
+
+        That is put off until it frees as much as it writes, or it could take quadratic time.
+        """
+        ledger = self._ledger
+        has_room = ledger.spool_kept <= self._rules.max_waiting / 2
+        if has_room and ledger.spool_kept:
+            if ledger.spool_front - ledger.spool_start < 2 * ledger.spool_kept:
+                return
+            for entries, offsets in self._scan(ledger.spool_start, ledger.spool_front):
+                for entry, offset in zip(entries, offsets, strict=False):
+                    if entry.timeless and self._is_latest(entry, offset):
+                        entry.time, entry.count = ledger.time, ledger.events
+                        self.add(entry)
+        ledger.spool_start, ledger.spool_kept = ledger.spool_front, 0
+
+    def _scan(self, offset: int, stop: int) -> Iterator[tuple[list[Entry], list[int]]]:
+        """The entries up to `stop`, some at a time, with the offset of each and of the next."""
+        while offset < stop:
+            first = _LENGTH + int.from_bytes(self._spool.read(offset, _LENGTH))
+            data = self._spool.read(offset, min(max(first, _SCAN_READ), stop - offset))
+            entries, offsets, at = [], [offset], 0
+            while (end := at + _LENGTH + int.from_bytes(data[at : at + _LENGTH])) <= len(data):
+                entries.append(_decode(data[at + _LENGTH : end]))
+                offsets.append(offset + end)
+                at = end
+            yield entries, offsets
+            offset = offsets[-1]

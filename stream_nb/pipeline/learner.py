@@ -5,6 +5,7 @@ import queue
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,16 +15,28 @@ from stream_nb.engine.knowledge import Knowledge
 from stream_nb.engine.rules import WEEK_MS
 from stream_nb.engine.spool import Spool
 from stream_nb.errors import StreamNBError
+from stream_nb.pipeline.advice import unknown_threshold
 from stream_nb.pipeline.backups import Backups
-from stream_nb.pipeline.places import Events, Location, Streams, location, named_outputs, on_kafka
+from stream_nb.pipeline.options import Options
+from stream_nb.pipeline.places import (
+    Events,
+    Location,
+    Streams,
+    location,
+    named_outputs,
+    on_kafka,
+    same_place,
+)
+from stream_nb.pipeline.probation import FalseStartError, Probation
 from stream_nb.pipeline.service import NotReadyError, Service, refuse_bad, request_batch
 from stream_nb.pipeline.survey import Survey
 from stream_nb.pipeline.term import Request, Term, stopped_learning
 from stream_nb.state import open_state
 from stream_nb.state.base import DeposedError, State
+from stream_nb.streams import files
 from stream_nb.streams.base import Source
 from stream_nb.streams.feed import Feed
-from stream_nb.streams.outputs import Route
+from stream_nb.streams.outputs import Outputs, Route
 
 log = logging.getLogger(__name__)
 
@@ -65,17 +78,23 @@ class Pipeline(Service):
         self._requests: queue.SimpleQueue[Request] = queue.SimpleQueue()
         super().__init__(options, {"the source": source, "--labels": labels}, self._outputs())
         self._blank = self.options.knowledge()  # Bad options are refused before anything is opened.
-        if labels is not None and location(labels) and location(labels) == location(source):
+        if same_place(source, labels):
             raise StreamNBError(
                 "--labels is the source itself. Drop it: labels there are joined anyway."
             )
+        if self.options.waits_by_time and not on_kafka(source):
+            log.warning("A file has no timestamps. Give --label-wait as a number of events.")
 
     def _outputs(self) -> dict[str, object]:
-        return {"the state": self._state, **self._sinks, "--rejects": self._rejects}
+        waiting = f"{self._state}-waiting" if on_kafka(self._state) else None
+        state = {"the state": self._state, "the state's second topic": waiting}
+        return {**state, **self._sinks, "--rejects": self._rejects}
 
     def learn(self, records: Sequence[Any]) -> "Future[dict[str, int]]":
         with self._knowledge() as knowledge:
             refuse_bad(problems(request_batch(records), knowledge), len(records))
+            if self.stopping.is_set():
+                raise stopped_learning()
             if self.role != "learner":
                 raise NotReadyError("This process is a standby. Send lessons to the learner.")
             future: Future[dict[str, int]] = Future()
@@ -85,7 +104,7 @@ class Pipeline(Service):
     def _run(self) -> None:
         if self._state is None:
             with closing(Spool(None)) as spool:
-                return self._lead(self._blank, spool, whole=False)
+                return self._lead(None, spool)
         state = self.replica.state = open_state(
             str(self._state),
             self.options.kafka(),
@@ -95,11 +114,8 @@ class Pipeline(Service):
             stop=self.stopping,
         )
         while self._stand_by(state):
-            saved = self.replica.knowledge
-            knowledge = self.options.knowledge(saved)
             try:
-                whole = saved is None or knowledge.model is not saved.model
-                return self._lead(knowledge, state.spool(), whole)
+                return self._lead(self.replica.knowledge, state.spool())
             except DeposedError:
                 log.warning("Another run has taken over. Going back to the last commit.")
                 with self.replica.lock:
@@ -125,28 +141,64 @@ class Pipeline(Service):
                 log.info("Standing by, to take over if no other run is learning.")
         return False
 
-    def _lead(self, knowledge: Knowledge, spool: Spool, whole: bool) -> None:
-        is_new = knowledge.is_blank
+    def _lead(self, saved: Knowledge | None, spool: Spool) -> None:
+        knowledge = self._settle(saved)
         with Streams(self.options, self.stopping) as streams:
             places = [self._source] if self._labels is None else [self._source, self._labels]
             feed = Feed(*(self._open(streams, place, knowledge) for place in places))
-            saved = None if self._state is None else knowledge.ledger.sinks
-            outputs = streams.outputs(self._sinks, self._route, self._rejects, saved=saved)
-            term = self._term(knowledge, spool)
+            sinks = None if self._state is None else knowledge.ledger.sinks
+            outputs = streams.outputs(self._sinks, self._route, self._rejects, saved=sinks)
+            term = self._term(knowledge, spool, feed)
             # `earliest` needs no saving, and left unsaved it lets a failed first try start anew.
             starts = {} if self.options.start == "earliest" else feed.positions()
-            term.begin(starts, outputs.flush(), whole)
-            with self._in_office(knowledge, feed), closing(term):
-                runner.run(feed, term, outputs, self.stopping)
-                if feed.finished:
-                    term.finish()
-                    self._check(knowledge, term.survey, is_new)
-                if self.serves and not self.options.until_end:
-                    runner.run(feed, term, outputs, self.stopping, past_the_end=True)
-                runner.commit(feed, term, outputs)
-                term.end()
+            term.begin(
+                starts, outputs.flush(), whole=not saved or saved.model is not knowledge.model
+            )
+            with self._in_office(knowledge, feed), closing(term), self._undoing(saved, knowledge):
+                self._work(feed, term, outputs, knowledge)
 
-    def _term(self, knowledge: Knowledge, spool: Spool) -> Term:
+    def _work(self, feed: Feed, term: Term, outputs: Outputs, knowledge: Knowledge) -> None:
+        is_new = knowledge.is_blank
+        runner.run(feed, term, outputs, self.stopping)
+        if feed.finished:
+            term.finish()
+            self._check(knowledge, term.survey, is_new)
+        if self.serves and not self.options.until_end:
+            runner.run(feed, term, outputs, self.stopping, past_the_end=True)
+        runner.commit(feed, term, outputs)
+        term.end()
+
+    def _settle(self, saved: Knowledge | None) -> Knowledge:
+        """The state under this run's options, and a new one also under its file's own kinds."""
+        knowledge = self.options.knowledge(saved)
+        if knowledge.is_blank and (name := location(self._source)):
+            declared = files.declared_categories(name, self.options.read_options(knowledge))
+            if new := [
+                field for field in declared if field not in knowledge.model.settings.kinds()
+            ]:
+                category = (*knowledge.model.settings.category, *new)
+                knowledge = replace(self.options, category=category).knowledge(knowledge)
+        if knowledge.rules.classes and (
+            problem := unknown_threshold(knowledge.rules.classes, self.style)
+        ):
+            raise StreamNBError(problem)
+        return knowledge
+
+    @contextmanager
+    def _undoing(self, saved: Knowledge | None, knowledge: Knowledge) -> Iterator[None]:
+        """Put a new state back as it was after a false start, for a corrected run to follow."""
+        state, before = self.replica.state, None
+        if state and knowledge.is_blank:
+            before = replace(saved or Options().knowledge(), ledger=knowledge.ledger).snapshot()
+        try:
+            yield
+        except FalseStartError:
+            # What a topic taught may have left its retention, and could not be learned again.
+            if state and before and not (on_kafka(self._source) and knowledge.model.lessons):
+                state.commit(before, range(0))
+            raise
+
+    def _term(self, knowledge: Knowledge, spool: Spool, feed: Feed) -> Term:
         timed = on_kafka(self._source)
         return Term(
             self,
@@ -154,21 +206,23 @@ class Pipeline(Service):
             spool,
             requests=self._requests,
             backups=Backups(Path(self._backups)) if self._backups else None,
-            probation=knowledge.is_blank and not self._rejects,
+            probation=Probation(feed.names if knowledge.is_blank and not self._rejects else []),
         )
 
     def _open(self, streams: Streams, place: Events, knowledge: Knowledge) -> Source:
         state = self.replica.state
         read = self.options.read_options(knowledge, resume=state is not None)
+        if place is not self._source:
+            read = replace(read, columns=())
         source = streams.source(place, read, state.group if state else self.options.group or "")
         # Nothing tells if a Python iterable is the one from last time, so each is read whole.
         source.seek(knowledge.ledger.sources.get(source.name) if location(place) else None)
         return source
 
     def _check(self, knowledge: Knowledge, survey: Survey, is_new: bool) -> None:
-        """Refuse, while a new state can still be started over, a run that was surely mistyped."""
+        """Refuse, while a new state can be started over, a run that was surely mistyped."""
         if is_new and (misspelt := survey.misspelt(certain=True)):
-            raise StreamNBError(" ".join(misspelt))
+            raise FalseStartError(" ".join(misspelt))
 
     @contextmanager
     def _in_office(self, knowledge: Knowledge, feed: Feed) -> Iterator[None]:

@@ -66,7 +66,7 @@ class Options:
         known = [field.name for field in dataclasses.fields(cls)]
         if unknown := options.keys() - known:
             raise StreamNBError(f"There is no option {min(unknown)!r}. Use: {', '.join(known)}.")
-        return cls(**options)
+        return cls(**{name: value for name, value in options.items() if value is not None})
 
     def knowledge(self, saved: Knowledge | None = None) -> Knowledge:
         """What to go on from: `saved` under these options, or a fresh start."""
@@ -89,6 +89,10 @@ class Options:
 
     def rules(self, saved: Rules) -> Rules:
         return msgspec.structs.replace(saved, **self._rules)
+
+    @property
+    def waits_by_time(self) -> bool:
+        return self._rules.get("wait_ms") is not None
 
     def named_fields(self) -> dict[str, str]:
         """The option behind each field that is named."""
@@ -120,10 +124,11 @@ class Options:
         model, rules = knowledge.model, self.rules(knowledge.rules)
         fields: dict[str, Any] = dict.fromkeys(_each(self.keep))
         fields.pop("*", None)
+        fields |= model.fields() | model.settings.kinds()
         return ReadOptions(
             label=rules.label,
             id=rules.id,
-            fields={**fields, **model.fields(), **model.settings.kinds()},
+            fields=fields,
             columns=_listed(self.columns),
             encoding=self.encoding,
             delimiter=self.delimiter,
@@ -154,7 +159,7 @@ class Options:
         if self.label_wait is not None:
             wait = str(self.label_wait).removesuffix("events").strip()
             if wait.isdecimal():
-                given |= {"wait_events": int(wait), "wait_ms": None}
+                given |= {"wait_events": min(int(wait), 2**62), "wait_ms": None}
             else:
                 given["wait_ms"] = parse_duration(wait, "--label-wait")
         return given

@@ -105,29 +105,37 @@ def named_outputs(output: Location | Mapping[str, Location] | None) -> dict[str,
 
 def keep_apart(inputs: Mapping[str, object], outputs: Mapping[str, object]) -> None:
     """Refuse an output that is an input, lies in one, or is another output. Keys name them."""
-    taken = {role: name for role, place in inputs.items() if (name := location(place))}
+    taken = {role: _redirected(place, "stdin") for role, place in inputs.items()}
     for role, place in outputs.items():
-        name = location(place)
-        if not name:
-            continue
+        name = _redirected(place, "stdout")
         for other, other_name in taken.items():
-            if _overlap(name, other_name) and not (name == "-" and other in inputs):
+            if same_place(name, other_name) or (place == "-" and outputs.get(other) == "-"):
+                its = inputs.get(other) or outputs[other]
                 raise StreamNBError(
-                    f"{role} {name} would write over {other} {other_name}. Choose another place."
+                    f"{role} {place} would write over {other} {its}. Choose another place."
                 )
         taken[role] = name
 
 
-def _overlap(one: str, other: str) -> bool:
+def same_place(place: object, other_place: object) -> bool:
+    """Whether `place` is `other_place`, or lies in it."""
+    one, other = location(place), location(other_place)
+    if not one or not other:
+        return False
     if is_topic(one) or is_topic(other):
         if not (is_topic(one) and is_topic(other)):
             return False
         first, second = TopicAddress.parse(one), TopicAddress.parse(other)
         return first.topic == second.topic and bool(_hosts(first) & _hosts(second))
-    path, other_path = Path(one).resolve(), Path(other).resolve()
+    path, other_path = Path(one), Path(other)
     if path.exists() and other_path.exists() and path.samefile(other_path):
-        return not path.is_char_device()
-    return path.is_relative_to(other_path)
+        return not (path.is_char_device() or path.is_socket())
+    return path.resolve().is_relative_to(other_path.resolve())
+
+
+def _redirected(place: object, stream: str) -> object:
+    """A shell may have made `-` a file."""
+    return f"/dev/{stream}" if place == "-" else place
 
 
 def _hosts(address: TopicAddress) -> set[str]:

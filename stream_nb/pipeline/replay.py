@@ -30,6 +30,8 @@ class Replay(Pipeline):
         super().__init__(source, state=None, **options)
         self._delay = delay
         for option, file in {"--save": save, "--report": report}.items():
+            if file and Path(file).is_dir():
+                raise StreamNBError(f"{option} {file} is a folder. Name a file.")
             if file and not Path(file).parent.is_dir():
                 raise StreamNBError(f"{option} {file}: there is no such folder. Create it first.")
         if not 0 <= delay <= self._blank.rules.wait_events:

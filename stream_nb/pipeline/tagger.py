@@ -3,16 +3,20 @@
 import logging
 import time
 from collections.abc import Mapping
+from dataclasses import replace
 from hashlib import blake2b
 from pathlib import Path
 from typing import Any
 
 from stream_nb import runner
 from stream_nb.engine.engine import Outcome
+from stream_nb.engine.knowledge import Knowledge
 from stream_nb.engine.records import Batch
 from stream_nb.errors import StreamNBError
+from stream_nb.pipeline.advice import unknown_threshold
 from stream_nb.pipeline.places import Events, Location, Streams, named_outputs, on_kafka
 from stream_nb.pipeline.service import Service
+from stream_nb.pipeline.survey import Survey
 from stream_nb.streams.base import Position
 from stream_nb.streams.feed import Feed
 from stream_nb.streams.outputs import Route
@@ -46,6 +50,7 @@ class Tagger(Service):
         inputs = {"the model": model, "the source": source}
         super().__init__(options, inputs, {**self._sinks, "--rejects": rejects})
         self._next_follow = 0.0
+        self._survey: Survey | None = None
 
     def _run(self) -> None:
         replica = self.replica.open(self._model, self.options, self.stopping)
@@ -64,6 +69,7 @@ class Tagger(Service):
             source.seek(None)
             outputs = streams.outputs(self._sinks, self._route, self._rejects)
             self.feed = Feed(source)
+            self._look_out(replica.knowledge)
             log.info("Tagging, from %s lessons.", f"{replica.knowledge.model.lessons:,}")
             runner.run(self.feed, self, outputs, self.stopping)
             runner.commit(self.feed, self, outputs)
@@ -76,10 +82,38 @@ class Tagger(Service):
         return False
 
     def step(self, batch: Batch) -> Outcome:
+        if self._survey:
+            self._survey.look(batch)
+            if self._survey.fields:
+                self._check_fields(self._survey)
         return self.count(self.answer(batch))
 
     def commit(self, sources: dict[str, Position], sinks: dict[str, Position]) -> bool:
         return True  # The consumer group's offsets are all that a tagger keeps.
+
+    def _look_out(self, knowledge: Knowledge) -> None:
+        named = replace(knowledge, rules=self.options.rules(knowledge.rules))
+        self._survey = Survey(named, self.options.named_fields())
+        if knowledge.model.lessons and (
+            problem := unknown_threshold(knowledge.class_names(), self.style)
+        ):
+            self._complain(problem)
+
+    def _check_fields(self, survey: Survey) -> None:
+        self._survey = None
+        with self._knowledge() as knowledge:
+            known = knowledge.model.fields()
+        if known and not known.keys() & survey.fields.keys():
+            self._complain(
+                f"The model knows the fields {', '.join(list(known)[:10])}, and these events have"
+                f" none of them: {survey.describe()}. Rename them, or name a table's --columns."
+            )
+
+    def _complain(self, problem: str) -> None:
+        """A topic, or the learner, may yet bring what is missing."""
+        if not on_kafka(self._source):
+            raise StreamNBError(problem)
+        log.warning("%s", problem)
 
     def _group(self) -> str:
         """Taggers that write to different places must each see every event."""

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from stream_nb.engine.knowledge import Knowledge
+from stream_nb.engine.knowledge import Knowledge, Ledger
 from stream_nb.engine.labels import class_name, fold
 from stream_nb.errors import StreamNBError
 from stream_nb.model import Model
@@ -20,6 +20,7 @@ from stream_nb.state import open_state
 from stream_nb.state.base import DamagedStateError, DeposedError, State
 from stream_nb.streams.base import Position, Source
 from stream_nb.streams.topics import TopicSource
+from stream_nb.streams.topics.reading import saved_offsets
 
 _TRIES = 5
 
@@ -41,7 +42,7 @@ def merge(models: Sequence[Location], save: Location, options: Options) -> Knowl
 
 
 def restore(model: Location, state: Location, options: Options) -> Knowledge:
-    """Put `model` into `state`. A new state also takes the model's metrics and positions."""
+    """Put `model` into `state`. A new state also takes a backup's metrics and positions."""
     restored = read_model(model, options)
 
     def put_in(replica: Replica, opened: State) -> Knowledge:
@@ -51,7 +52,7 @@ def restore(model: Location, state: Location, options: Options) -> Knowledge:
             replica.knowledge = None
         before = replica.knowledge
         if before is None or before.is_blank:
-            return replace(restored, ledger=restored.ledger.without_attachments())
+            return _started_from(restored, before.ledger if before else Ledger())
         ledger = msgspec.structs.replace(before.ledger, era=before.ledger.era + 1)
         try:
             opened.spool()
@@ -67,14 +68,18 @@ def restore(model: Location, state: Location, options: Options) -> Knowledge:
     return _edit(state, options, put_in)
 
 
-def seek(state: Location, source: str, to: str, options: Options) -> Position | None:
-    """Move `state` to `earliest`, `latest` or a time in `source`."""
+def seek(state: Location, source: str, to: str, options: Options) -> tuple[int, int] | None:
+    """Move `state` to `earliest`, `latest` or a time in `source`.
+
+    For a topic, returns how many offsets it skips, and how many it will read again.
+    """
     knowledge = read_model(state, options)
     if not (on_kafka(state) or Path(state).is_dir()):
         raise StreamNBError(f"{state} is a model file. Give a state: a folder or a topic.")
     with Streams(options, threading.Event()) as streams:
         opened = streams.source(source, options.read_options(knowledge, resume=True))
-        position = _position(opened, to, knowledge.ledger.sources.get(opened.name))
+        saved = knowledge.ledger.sources.get(opened.name)
+        position = _position(opened, to, saved)
 
     def move(replica: Replica, _: State) -> Knowledge:
         replica.follow()
@@ -85,7 +90,20 @@ def seek(state: Location, source: str, to: str, options: Options) -> Position | 
         return replica.knowledge
 
     _edit(state, options, move)
-    return position
+    if not (on_kafka(source) and saved and position and saved["topic_id"] == position["topic_id"]):
+        return None
+    was = saved_offsets(saved)
+    moves = [offset - was.get(part, 0) for part, offset in saved_offsets(position).items()]
+    return sum(max(move, 0) for move in moves), sum(max(-move, 0) for move in moves)
+
+
+def _started_from(model: Knowledge, state: Ledger) -> Knowledge:
+    """A state's backup goes on where it left off. Any other model brings only its tables."""
+    if not model.ledger.sources:
+        return Knowledge(model.model, model.rules, state)
+    ledger = model.ledger.without_attachments()
+    ledger.sources, ledger.sinks = ledger.sources | state.sources, state.sinks
+    return replace(model, ledger=ledger)
 
 
 def _position(source: Source, to: str, saved: Position | None) -> Position | None:
@@ -114,7 +132,7 @@ def _edit(
 ) -> Knowledge:
     """Take the lead for a moment, and commit whole what `edit` makes of the state."""
     with closing(Replica()) as replica:
-        state = open_state(str(location), options.kafka(), create=True, group=options.group)
+        state = open_state(str(location), options.kafka(), create=True, keep_waiting_ms=0)
         replica.state = state
         for _ in range(_TRIES):
             with suppress(DeposedError):

@@ -44,6 +44,7 @@ class Feed:
     def __init__(self, events: Source, labels: Source | None = None) -> None:
         self._lanes = [_Lane(source) for source in (events, labels) if source is not None]
         self._labels_turn = False
+        self.names = [lane.source.name for lane in self._lanes]
 
     def poll(self, limit: int, timeout: float) -> Batch:
         """The next records, if any come within `timeout` seconds."""

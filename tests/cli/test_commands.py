@@ -98,6 +98,13 @@ def test_a_closed_pipe_is_quiet(tmp_path):
     assert "Broken" not in said
 
 
+def test_no_output_may_write_over_a_file_that_is_standard_input(tmp_path):
+    source = write_lines(tmp_path / "in.jsonl", mail(3))
+    with source.open() as stdin:
+        assert "would write over" in stream_nb("send", "-", source, stdin=stdin, status=1).stderr
+    assert len(source.read_text().splitlines()) == 3
+
+
 def test_a_summary_prints_where_only_ascii_can(tmp_path):
     source = write_lines(tmp_path / "in.jsonl", [{"text": "a", "label": "café"}])
     done = stream_nb("evaluate", source, env=os.environ | {"PYTHONIOENCODING": "ascii"})

@@ -47,6 +47,13 @@ def test_a_config_file_may_be_saved_by_windows(cli, encoding):
     )
 
 
+def test_no_output_may_write_over_the_config_file(cli):
+    Path("nb.toml").write_text("top = 1\n")
+    done = cli("evaluate", "mail.jsonl", "--config", "nb.toml", "--output", "nb.toml")
+    assert "would write over --config" in done.stderr
+    assert Path("nb.toml").read_text() == "top = 1\n"
+
+
 def test_an_unknown_key_or_variable_is_named(cli, monkeypatch):
     Path("nb.toml").write_text('lable = "kind"\n')
     done = cli("evaluate", "mail.jsonl", "--config", "nb.toml")
@@ -70,6 +77,7 @@ def test_an_unknown_key_or_variable_is_named(cli, monkeypatch):
         ("evaluate mail.jsonl --save no/model.snb", "no such folder"),
         ("evaluate mail.jsonl --config missing.toml", "missing.toml"),
         ("evaluate mail.jsonl --config mail.jsonl", "is not TOML"),
+        ("evaluate mail.jsonl --labels ./mail.jsonl", "the source itself"),
         ("inspect nowhere", "There is no model at nowhere"),
         ("inspect mail.jsonl", "model file"),
         ("run mail.jsonl", "--state"),

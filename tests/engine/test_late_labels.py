@@ -96,7 +96,9 @@ def test_an_id_with_other_features_is_a_new_event_and_takes_the_id_over(engine):
 
 
 def test_a_repeat_that_differs_only_in_an_ignored_field_is_learned_once(engine):
-    run = engine(ignore="try").feed(*(MAIL | {"try": n, "label": "ham"} for n in range(3)))
+    run = engine(ignore="meta.try").feed(
+        *(MAIL | {"meta": {"try": n}, "label": "ham"} for n in range(3))
+    )
     assert (len(run.predictions), run.knowledge.model.lessons) == (3, 1)
 
 
@@ -131,6 +133,59 @@ def test_a_label_in_a_file_may_be_any_distance_ahead_of_its_event(engine):
     records = [label("spam"), *filler(50), MAIL]
     run = engine(label_wait=10).feed(*records, from_labels=[True] + [False] * 51)
     assert run.label_counts() == {"matched": 1}
+
+
+def test_labels_far_ahead_in_a_file_are_not_written_again_at_every_wait(engine):
+    run = engine(label_wait=5).feed(
+        *(label("spam", n) for n in range(1000)), from_labels=[True] * 1000
+    )
+    written = run.knowledge.ledger.spool_end
+    for first in range(0, 1000, 100):
+        run.feed(*({"id": n, "text": "a"} for n in range(first, first + 100)))
+        run.restart()
+    assert run.label_counts() == {"matched": 1000}
+    assert run.knowledge.ledger.spool_end < 8 * written
+
+
+def test_labels_from_a_file_outlast_the_wait_of_a_topics_backlog(engine):
+    run = engine(timed=True).feed(label("spam"), from_labels=[True])
+    run.feed(*filler(2), MAIL, times=[DAY, 20 * DAY, 30 * DAY])
+    assert run.label_counts() == {"matched": 1}
+
+
+def test_labels_from_a_file_that_never_match_stay_under_the_cap(engine):
+    run = engine(max_waiting="20KB")
+    run.feed(*(label("spam", n) for n in range(5000)), from_labels=[True] * 5000)
+    assert run.knowledge.ledger.spool_end - run.knowledge.ledger.spool_start < 20_480
+
+
+def test_a_row_with_an_id_a_label_and_empty_cells_labels_its_event(engine):
+    run = engine().feed(MAIL, {"id": "m", "text": None, "label": "spam"})
+    assert run.label_counts() == {"matched": 1}
+    assert run.stats["class_counts"] == {"spam": 1}
+
+
+def test_a_label_given_again_is_learned_if_a_pause_had_left_it_unlearned(engine):
+    run = engine(learn=False).feed(MAIL | {"label": "spam"})
+    run.modes["learn"] = True
+    run.restart()
+    run.feed(label("spam"), label("spam"))
+    assert (run.knowledge.model.lessons, run.stats["labelled"]) == (1, 1)
+
+
+def test_an_assumed_label_is_no_part_of_the_audit(engine):
+    run = engine(label_wait=1, unlabelled_as="ham", audit=1).feed(MAIL, label("spam"), *filler(5))
+    assert (run.stats["labelled"], run.stats["audit"]["labelled"]) == (4, 1)
+
+
+def test_a_delay_keeps_each_label_with_its_own_event_and_in_order(engine):
+    reused = [{"id": "same", "text": f"w{n}", "label": "spam"} for n in range(10)]
+    run = engine(delay=5, unlabelled_as="other").feed(
+        MAIL | {"label": "spam"}, label("ham"), *reused
+    )
+    run.engine.finish()
+    assert run.stats["class_counts"] == {"spam": 10, "ham": 1}
+    assert run.label_counts() == {"matched": 11, "corrected": 1}
 
 
 def test_an_event_that_nobody_reports_is_learned_as_the_assumed_class(engine):

@@ -33,10 +33,10 @@ def test_a_nested_label_and_id_are_found_and_kept(engine):
 
 
 def test_labels_compare_as_text_and_ignore_case_and_space(engine):
-    labels = ["Spam", " spam ", "ＳＰＡＭ", 1, "1", 1.0, True, "true", "", "  ", None]
+    labels = ["Spam", " spam ", "ＳＰＡＭ", 1, "1", 1.0, True, "true", "", "  ", None, float("nan")]
     run = engine().feed(*({"text": "a", "label": label} for label in labels))
     assert run.stats["class_counts"] == {"Spam": 3, "1": 3, "true": 2}
-    assert (run.stats["events"], run.stats["labelled"]) == (11, 8)
+    assert (run.stats["events"], run.stats["labelled"]) == (12, 8)
 
 
 def test_the_prediction_is_the_likeliest_class_that_reaches_its_threshold(engine):

@@ -27,6 +27,8 @@ def nested(depth):
         ({"text": "a", "label": ["spam"]}, "label is a list or an object"),
         ({"text": "a", "label": "x" * 257}, "257 characters, and the limit is 256"),
         ({"text": "a", "label": "new", "id": {"a": 1}}, "id in 'id' is a list or an object"),
+        ({"text": "a", "label": "\ud800"}, "not valid text"),
+        ({"text": "a", "id": "\ud800"}, "not valid text"),
         (nested(65) | {"label": "new"}, "64"),
         ({f"f{n}": 1 for n in range(10_001)} | {"label": "new"}, "10,000"),
     ],

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from stream_nb import Pipeline, StreamNBError, Tagger, evaluate
+from stream_nb import Pipeline, StreamNBError, Tagger, evaluate, runner
 from stream_nb.pipeline.options import Options
 from stream_nb.pipeline.replica import read_model
 from stream_nb.state import open_state
@@ -98,8 +98,17 @@ def test_a_new_state_whose_first_hundred_records_fail_commits_nothing(tmp_path, 
         return
     with pytest.raises(StreamNBError, match=r"first 100 records all failed.*line 1: .*'odd'"):
         pipeline.run()
-    stats = Pipeline(source, state=state, classes="", model="textbook").run()
+    stats = Pipeline(source, state=state, model="textbook").run()
     assert (stats["events"], stats["rejected"]) == (110, 0)
+
+
+def test_a_labels_source_that_fails_whole_is_not_lost_behind_good_events(tmp_path, state):
+    source = write_lines(tmp_path / "e.jsonl", [{"id": n, "text": "a"} for n in range(300)])
+    labels = write_lines(tmp_path / "l.jsonl", [{"key": n, "label": "x"} for n in range(200)])
+    with pytest.raises(StreamNBError, match=r"first 100 records all failed.*l\.jsonl"):
+        Pipeline(source, labels=labels, state=state).run()
+    write_lines(labels, [{"id": n, "label": "x"} for n in range(200)])
+    assert Pipeline(source, labels=labels, state=state).run()["labels"]["matched"] == 200
 
 
 def test_labels_from_a_second_file_are_all_joined(tmp_path, state):
@@ -197,12 +206,35 @@ def test_the_fields_are_told_and_a_giveaway_is_named(caplog):
     assert [record.args[0] for record in caplog.records if "label away" in record.msg] == ["folder"]
 
 
-def test_a_misspelt_field_is_named_and_a_new_state_can_start_over(events, state):
+def test_a_misspelt_field_is_named_and_a_new_state_can_start_over(events, state, monkeypatch):
+    monkeypatch.setattr(runner, "COMMIT_SECONDS", 0)
     with pytest.raises(StreamNBError, match=r"--ignore names 'lnks'.*Did you mean 'links'"):
         evaluate(events, ignore="lnks")
     with pytest.raises(StreamNBError, match=r"--label names 'lable'.*Did you mean 'label'"):
         Pipeline(events, state=state, label="lable").run()
-    assert Pipeline(events, state=state, label="label").run()["labelled"] == 300
+    assert Pipeline(events, state=state).run()["labelled"] == 300
+
+
+def test_a_threshold_for_no_class_is_named(events, caplog):
+    with pytest.raises(StreamNBError, match="--threshold names 'sapm'"):
+        evaluate(events, threshold="sapm=0.9", classes="spam,ham")
+    evaluate(events, threshold="sapm=0.9")
+    assert "--threshold names 'sapm'" in caplog.text
+
+
+def test_tagging_a_file_with_none_of_the_models_fields_is_refused(tmp_path, events):
+    evaluate(events, save=tmp_path / "model.snb")
+    with pytest.raises(StreamNBError, match=r"knows the fields text, links.*Message \(text\)"):
+        Tagger(tmp_path / "model.snb", [{"Message": "win"}]).run()
+
+
+def test_nominal_attributes_of_an_arff_file_are_categories(tmp_path):
+    source = tmp_path / "signs.arff"
+    source.write_text(
+        "@relation r\n@attribute sign {+,-}\n@attribute label {a,b}\n@data\n" + "+,a\n-,b\n" * 20
+    )
+    stats = evaluate(source, model="textbook")
+    assert (stats["model"]["fields"], stats["metrics"]["accuracy"]) == ({"sign": "category"}, 0.95)
 
 
 def test_an_evaluation_without_labels_fails_and_lists_the_fields():

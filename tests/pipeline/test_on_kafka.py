@@ -1,6 +1,7 @@
 """The main job on a real broker, with each client."""
 
 import json
+import time
 
 import pytest
 
@@ -65,7 +66,7 @@ def test_records_lost_to_retention_stop_the_run_until_a_seek(tmp_path, new_topic
     source.delete_below(17)
     with pytest.raises(StreamNBError, match=r"\b7 records.*stream-nb seek"):
         run()
-    seek(state, source.url, "earliest", Options(client=client))
+    assert seek(state, source.url, "earliest", Options(client=client)) == (7, 0)
     assert run()["events"] == 13
 
 
@@ -77,6 +78,16 @@ def test_a_state_that_starts_at_the_latest_misses_nothing_after_that(tmp_path, n
         pipeline = Pipeline(source.url, state=tmp_path / "state", start="latest", until_end=True)
         counts.append(pipeline.run()["events"])
     assert counts == [0, 6]
+
+
+def test_one_stamp_from_a_wrong_clock_loses_no_label(new_topic):
+    source, reports, now, hour = new_topic(), new_topic(2), int(time.time() * 1000), 3_600_000
+    times = [now - hour * (100 - n) for n in range(90)]
+    source.produce([{"id": n, "text": "a"} for n in range(90)], timestamps=times)
+    stamps = [now if n == 5 else stamp + 1000 for n, stamp in enumerate(times)]
+    reports.produce([{"id": n, "label": "spam"} for n in range(90)], timestamps=stamps)
+    figures = evaluate(source.url, labels=reports.url, label_wait="4h", until_end=True)
+    assert figures["labels"]["matched"] == 90
 
 
 def test_a_missing_input_topic_is_named(tmp_path, new_topic):

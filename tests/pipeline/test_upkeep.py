@@ -63,6 +63,8 @@ def test_restore_rolls_lessons_back_and_keeps_the_positions(tmp_path, model):
     # Those lessons are no longer in the tables, so taking them back must subtract nothing.
     Pipeline([{"id": f"p{n}", "label": None} for n in range(50)], state=state).run()
     assert ask(state) == pytest.approx(ask(backup))
+    # Nor is any lesson known to be in them, so one that is given again is learned.
+    assert Pipeline(records[:1] * 2, state=state).run()["model"]["lessons"] == 101
 
 
 def test_a_new_state_made_from_a_backup_goes_on_where_the_backup_was(tmp_path):

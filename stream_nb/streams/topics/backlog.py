@@ -11,6 +11,10 @@ from stream_nb.kafka import Records
 BATCH_BYTES = 16 * 2**20
 BUFFER_BYTES = 64 * 2**20
 _RECORD_OVERHEAD = 200  # About what Python spends on a record, besides its value.
+_TIMESTAMPS = Records._fields.index("timestamps")
+# A record is taken to be no later than the few behind it. Otherwise one stamp from a wrong clock
+# would hold its partition back, and then end every wait for a label.
+_LOOK_AHEAD = 3
 
 
 class _Queue:
@@ -25,9 +29,14 @@ class _Queue:
     def add(self, records: Records) -> None:
         for column, more in zip(self.columns, records, strict=True):
             column += more
-        times = list(records.timestamps)
-        times[0] = max(times[:1] + self.times[-1:])
-        self.times += times if times == sorted(times) else accumulate(times, max)
+        stamps: list[int] = self.columns[_TIMESTAMPS]
+        start = max(0, len(self.times) - _LOOK_AHEAD)
+        times = stamps[start:]
+        if times != sorted(times):
+            later = [times[ahead:] + times[-1:] * ahead for ahead in range(_LOOK_AHEAD + 1)]
+            times = stamps[start:] = list(map(min, *later))
+        times[0] = max(times[:1] + self.times[start - 1 : start])
+        self.times[start:] = times if times == sorted(times) else accumulate(times, max)
         self.size += _size(records)
 
     def take(self, until: float) -> tuple[list[int], Records]:
@@ -71,7 +80,8 @@ class Backlog:
         """Make records ready, when none are. `behind` are partitions with more to be fetched."""
         if not self._queues or not self._queues.keys() >= set(behind):
             return
-        until = min((self._queues[part].times[-1] for part in behind), default=float("inf"))
+        settled = (self._queues[part].times[-_LOOK_AHEAD - 1 :][0] for part in behind)
+        until = min(settled, default=float("inf"))
         taken = [queue.take(until) for _, queue in sorted(self._queues.items())]
         self._queues = {part: queue for part, queue in self._queues.items() if queue.times}
         self._released, self._taken = _merge([run for run in taken if run[0]]), 0

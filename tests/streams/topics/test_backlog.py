@@ -51,7 +51,7 @@ def test_a_partition_that_is_ahead_is_paused_until_half_of_its_share_is_left():
     backlog.add(records(1, 0, [1]))
     assert backlog.crowded() == {0}
     for offset, (time, paused) in enumerate([(110, {0}), (160, set())], 1):
-        backlog.add(records(1, offset, [time]))
+        backlog.add(records(1, 4 * offset, [time] * 4))
         backlog.release([0, 1])
         while backlog.ready:
             assert sum(map(len, backlog.take(100).values)) <= BATCH_BYTES

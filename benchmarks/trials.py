@@ -44,12 +44,9 @@ class Answers:
 
     @property
     def calibration_error(self) -> float:
-        """The gap between top probability and accuracy in ten equal bins, weighted by their size.
-
-        As in `stream-nb evaluate`, answers from before two classes were known are left out.
-        """
-        first = np.argmax(np.count_nonzero(self.probabilities, axis=1) > 1)
-        confidence, right = self.probabilities[first:].max(axis=1), ~self.wrong[first:]
+        """The gap between top probability and accuracy in ten equal bins, weighted by size."""
+        answered = self.predicted >= 0
+        confidence, right = self.probabilities[answered].max(axis=1), ~self.wrong[answered]
         gaps = np.bincount(np.minimum(10 * confidence, 9).astype(int), confidence - right)
         return 100 * float(np.abs(gaps).sum() / len(right))
 

@@ -14,6 +14,7 @@ from stream_nb.errors import StreamNBError
 from stream_nb.pipeline.service import Service
 from stream_nb.server.app import App
 from stream_nb.server.guard import TOKEN_VARIABLE, is_loopback
+from stream_nb.server.protocol import HttpProtocol
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +37,7 @@ def listening(service: Service, address: str | int) -> Iterator[str]:
         server = uvicorn.Server(
             uvicorn.Config(
                 App(service, token, on_loopback=is_loopback(host)),
+                http=HttpProtocol,
                 lifespan="off",
                 ws="none",
                 log_config=None,

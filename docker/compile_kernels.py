@@ -2,6 +2,7 @@
 
 import tempfile
 from pathlib import Path
+from typing import Any
 
 from stream_nb import Pipeline, evaluate, load
 
@@ -11,7 +12,7 @@ events = [
 ]
 labels = [{"id": number, "label": number % 2} for number in range(300)]
 correction = {"id": 0, "label": 1}
-records = [*events, *labels, correction, {"text": "mail", "label": 0}]
+records: list[Any] = [*events, *labels, correction, {"text": "mail", "label": 0}]
 
 with tempfile.TemporaryDirectory() as name:
     folder = Path(name)

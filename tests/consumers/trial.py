@@ -1,14 +1,15 @@
 """Runs an example consumer as its users would, on topics of its own."""
 
 import json
+import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 from stream_nb import StreamNBError
 from stream_nb.pipeline.options import Options
 from stream_nb.pipeline.replica import read_model
 from tests.broker.topic import Topic, eventually
-from tests.commands import running
 
 CONSUMERS = Path(__file__).parents[2] / "consumers"
 
@@ -22,9 +23,14 @@ class Trial:
     def topic(self, name):
         return Topic(self._address, self._prefix + name)
 
+    @contextmanager
     def running(self):
         options = ["--brokers", self._address, "--prefix", self._prefix, "--state", self._state]
-        return running(*options, command=self._command)
+        with subprocess.Popen([*self._command, *options]) as process:
+            try:
+                yield process
+            finally:
+                process.kill()
 
     def committed(self, figure):
         try:

@@ -4,6 +4,9 @@ Numba passes an array as seven words and checks each argument's type at every ca
 With the dozens of arrays that a model has, that would cost more than scoring a short message.
 """
 
+# Numba's decorators carry no types.
+# mypy: disable-error-code="untyped-decorator"
+
 import operator
 from typing import Any, ClassVar
 

@@ -167,7 +167,7 @@ def _spell(out: Array, data: Array, item: int, start: int, size: int) -> int:
         number = messagepack.read_number(data, item, start, size)
         return numerals.spell_float(out, number) if math.isfinite(number) else len(out)
     magnitude = messagepack.read_bits(data, start, size)
-    negative = item == SIGNED and messagepack.read_signed(data, start, size) < 0
+    negative = item == SIGNED and whole(messagepack.read_signed(data, start, size)) < 0
     if negative:
         magnitude = np.uint64(~messagepack.read_signed(data, start, size)) + np.uint64(1)
     return numerals.spell_integer(out, len(out), magnitude, negative, 0)

@@ -19,6 +19,7 @@ from stream_nb.model import gaussians
 from stream_nb.model.arithmetic import quick_log
 from stream_nb.model.rows import span
 from stream_nb.model.tables import (
+    BANDS,
     FIELD,
     FIELD_WEIGHTS,
     OTHER_WEIGHTS,
@@ -107,6 +108,11 @@ def form_groups(work: Work) -> None:
     work.touched_count, work.group_count = 0, count
     work.number_scale = 1 / math.sqrt(max(numbers, 1))
     _set_offsets(work)
+    tuning = work.tuning
+    _set_band_loads(work, TEXT_WEIGHTS, (tuning.text_slow, tuning.text_plain, tuning.text_recent))
+    _set_band_loads(
+        work, OTHER_WEIGHTS, (tuning.other_slow, tuning.other_plain, tuning.other_recent)
+    )
 
 
 @inline
@@ -160,13 +166,14 @@ def add_evidence(work: Work, first: int, end: int) -> None:
         if feature.kind == MOMENTS:
             _add_number(work, row, feature.value)
             continue
-        slow, plain, recent, scale = _weigh(work, feature, row, term)
+        scale = _weigh(work, feature, row, term)
+        slow, plain, recent = term.slow, term.plain, term.recent  # in 32 bits, as the cells are
         groups[term.group].plain_load += plain
         for position in span(row):
             cell = cells[position]
-            label = cell.label
-            scores[label] += slow * cell.slow + plain * cell.plain + recent * cell.recent
-            slow_scores[label] += scale * cell.slow
+            label, its_slow = cell.label, cell.slow
+            scores[label] += slow * its_slow + plain * cell.plain + recent * cell.recent
+            slow_scores[label] += scale * its_slow
     for number in range(work.group_count):
         load, start = groups[number].plain_load, number * tables.class_count
         groups[number].plain_load = 0.0
@@ -175,37 +182,34 @@ def add_evidence(work: Work, first: int, end: int) -> None:
 
 
 @inline
-def _weigh(work: Work, feature: Any, row: Any, term: Any) -> tuple[float, float, float, float]:
-    """A feature's loads on its slow, plain and recent scores, and its group's scale."""
-    weights, tuning = work.tables.weights, work.tuning
+def _weigh(work: Work, feature: Any, row: Any, term: Any) -> float:
+    """Fill in a feature's term, and give its group's scale."""
+    weights, tuning, loads = work.tables.weights, work.tuning, work.band_loads
+    band, group, recent = OTHER_WEIGHTS, 0, 1.0
     if _is_from_text(whole(feature.kind)):
-        shared, group = TEXT_WEIGHTS, work.tables.fields[row.field].group
-        slow, plain, recent = tuning.text_slow, tuning.text_plain, tuning.text_recent
-    else:
-        shared, group = OTHER_WEIGHTS, 0
-        slow, plain, recent = tuning.other_slow, tuning.other_plain, tuning.other_recent
-        recent *= tuning.single_recent if _is_single_value(whole(feature.kind)) else 1.0
-    band = whole(row.weight > tuning.rare) + whole(row.weight > tuning.common)
-    band = shared + SCORES * (1 + band + 3 * whole(row.purity >= tuning.pure))
+        band, group = TEXT_WEIGHTS, work.tables.fields[row.field].group
+    elif _is_single_value(whole(feature.kind)):
+        recent = tuning.single_recent
+    seen = whole(row.weight > tuning.rare) + whole(row.weight > tuning.common)
+    band += SCORES * (1 + seen + 3 * whole(row.purity >= tuning.pure))
     field = field_weights(row) + SCORES * whole(feature.channel)
     scale, left = work.groups[group].scale, decay(work, row, row.stamp)
-    left /= 1 + tuning.recent_damping * left * row.recent
-    slow *= scale * _product(weights, shared, band, field, SLOW)
-    plain *= (
-        scale
-        * _product(weights, shared, band, field, PLAIN)
-        * (row.purity if tuning.purity else 1.0)
-    )
-    recent *= scale * _product(weights, shared, band, field, RECENT) * left
-    term.slow, term.plain, term.recent = slow, plain, recent
+    recent *= left / (1 + tuning.recent_damping * left * row.recent)
+    plain = row.purity if tuning.purity else 1.0
+    term.slow = scale * loads[band + SLOW] * (1 + weights[field + SLOW].excess)
+    term.plain = scale * loads[band + PLAIN] * (1 + weights[field + PLAIN].excess) * plain
+    term.recent = scale * loads[band + RECENT] * (1 + weights[field + RECENT].excess) * recent
     term.field, term.band, term.group = field, band, group
-    return slow, plain, recent, scale
+    return float(scale)
 
 
 @inline
-def _product(weights: Any, shared: int, band: int, field: int, score: int) -> float:
-    product = (1 + weights[shared + score].excess) * (1 + weights[band + score].excess)
-    return float(product * (1 + weights[field + score].excess))
+def _set_band_loads(work: Work, shared: int, firsts: tuple[float, float, float]) -> None:
+    weights = work.tables.weights
+    for score, first in enumerate(firsts):
+        load = first * (1 + weights[shared + score].excess)
+        for band in range(shared + SCORES, shared + SCORES * (1 + BANDS), SCORES):
+            work.band_loads[band + score] = load * (1 + weights[band + score].excess)
 
 
 @part

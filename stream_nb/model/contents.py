@@ -1,4 +1,4 @@
-"""A model's tables without their layout: what is saved, merged, and kept by eviction."""
+"""A model's tables without their layout: what is saved and merged."""
 
 from dataclasses import dataclass
 
@@ -42,12 +42,9 @@ class Contents:
     counters: dict[str, float]
 
 
-def living(tables: Tables) -> Array:
-    return np.asarray(tables.rows["kind"][: tables.row_count] != FORGOTTEN)
-
-
-def contents_of(tables: Tables, keep: Array) -> Contents:
-    """A copy of the rows marked in `keep`, which must include their fields' rows."""
+def contents_of(tables: Tables) -> Contents:
+    """A copy of all that is not forgotten."""
+    keep = tables.rows["kind"][: tables.row_count] != FORGOTTEN
     kept = np.flatnonzero(keep)
     rows = copy_runs(tables.rows, kept, np.ones_like(kept))
     kept_fields = keep[tables.fields["row"][: tables.field_count]]

@@ -1,4 +1,4 @@
-"""Runs the loop, and does for it what a kernel can't: grow, evict and rebuild the tables."""
+"""Runs the loop, and does for it what a kernel can't: grow, evict and compact the tables."""
 
 from typing import Any
 
@@ -6,11 +6,11 @@ import numpy as np
 
 from stream_nb.features.packing import ENCODING_ERRORS, encode, pack_one
 from stream_nb.model import loop
-from stream_nb.model.contents import Contents, build, contents_of, living, reindex
+from stream_nb.model.compaction import compact, is_wasteful
+from stream_nb.model.contents import Contents, build, contents_of, reindex
 from stream_nb.model.eviction import evict
 from stream_nb.model.settings import Settings
 from stream_nb.model.tables import (
-    CELL_BYTES,
     FIELD_NUMBERS,
     FIELD_WEIGHTS,
     MAX_FIELDS,
@@ -34,13 +34,14 @@ class Driver:
         return self.work.tables  # type: ignore[no-any-return]
 
     def contents(self) -> Contents:
-        return contents_of(self.tables, living(self.tables))
+        return contents_of(self.tables)
 
     def install(self, contents: Contents) -> None:
         """Replace the tables, and bring them under the cap."""
-        self._adopt(contents)
+        self.work.tables = build(contents, self.work.model == BERNOULLI)
+        self._fit_classes()
         if self.tables.used > self.work.max_memory or self.tables.live_fields > MAX_FIELDS:
-            self._adopt(evict(self.tables, self.work.max_memory))
+            evict(self.work)
 
     def set_class_count(self, count: int) -> None:
         tables = self.tables
@@ -111,9 +112,8 @@ class Driver:
         for batch in self._singles.values():
             batch.checked = False
         # Python writes to a memoryview several times faster than to an array.
-        self._inbox, self._bounds, self._label, self._weight = (
-            array.data for array in (data, bounds, label, weight)
-        )
+        views: list[Any] = [array.data for array in (data, bounds, label, weight)]
+        self._inbox, self._bounds, self._label, self._weight = views
         self._fit_classes()
 
     def _fit_classes(self) -> None:
@@ -129,25 +129,18 @@ class Driver:
             elif status == loop.LACKS_ROOM:
                 self._make_room()
             else:
-                self._adopt(evict(self.tables, self.work.max_memory))
+                evict(self.work)
             status = loop.run(self.work, batch, False)
         return status
 
-    def _adopt(self, contents: Contents) -> None:
-        self.work.tables = build(contents, self.work.model == BERNOULLI)
-        self.work.fit_classes()
-        self._scored = None
-        if len(self._answer) != self.tables.class_count:
-            self._fit_classes()
-
     def _make_room(self) -> None:
         work, tables = self.work, self.tables
-        if _is_wasteful(tables) or work.needed_fields > FIELD_NUMBERS:
-            self._adopt(self.contents())
+        if is_wasteful(tables) or work.needed_fields > FIELD_NUMBERS:
+            compact(work)
             return
-        tables.reserve("rows", tables.row_count, work.needed_rows)
-        tables.reserve("cells", tables.cell_count, work.needed_cells)
-        tables.reserve("names", tables.name_count, work.needed_names)
+        tables.extend("rows", tables.row_count, work.needed_rows, work.max_memory)
+        tables.extend("cells", tables.cell_count, work.needed_cells, 2 * work.max_memory)
+        tables.extend("names", tables.name_count, work.needed_names, work.max_memory // 8)
         tables.reserve("fields", tables.field_count, work.needed_fields)
         tables.fields = tables.fields[:FIELD_NUMBERS]
         if work.model == AUTO:
@@ -160,11 +153,3 @@ class Driver:
             tables.reserve("tallies", tables.tally_count, tables.tally_count + work.found.count)
         if 2 * work.needed_rows > len(tables.index):
             reindex(tables, work.needed_rows)
-
-
-def _is_wasteful(tables: Tables) -> bool:
-    """Whether so much is holes that closing them is better than growing."""
-    return bool(
-        tables.row_count > 2 * tables.live_rows + 1024
-        or tables.cell_count * CELL_BYTES > 2 * tables.used + 2**20
-    )

@@ -3,90 +3,85 @@
 import numpy as np
 
 from stream_nb.bundle import Array
-from stream_nb.features.found import MOMENTS
-from stream_nb.model.contents import Contents, contents_of, copy_runs, living
+from stream_nb.features.found import MOMENTS, WORD
+from stream_nb.jit import kernel, whole
+from stream_nb.model import bernoulli
+from stream_nb.model.compaction import compact
+from stream_nb.model.rows import UNSEEN, find_cell, remove_feature, span
 from stream_nb.model.tables import CELL_BYTES, FIELD, MAX_FIELDS, ROW_BYTES, Tables
+from stream_nb.model.work import BERNOULLI, Work
 
-# Eviction copies the tables, so it clears enough that it is rarely needed.
+# Eviction goes over all the tables, so it clears enough that it is rarely needed.
 _KEPT_SHARE = 0.75
-_GRADES_PER_DOUBLING = 16
+_GRADE_SHIFT = 48  # keeps 4 bits of a float's mantissa: 16 grades to a doubling
+_LEAST_USEFULNESS, _MOST_USEFULNESS = 2.0**-100, 2.0**100
 
 
-def evict(tables: Tables, max_memory: int) -> Contents:
-    """What is left without the least useful features. Uses `tables` up."""
-    rows = tables.rows[: tables.row_count]
-    kinds, fields = rows["kind"].copy(), rows["field"].copy()
-    features, grades = kinds < FIELD, _grades(tables)
-    keep = features.copy()
+def evict(work: Work) -> None:
+    """Drop the least useful features, and with too many fields, the least useful of those."""
+    tables = work.tables
+    grades, sizes, fields = np.zeros((3, tables.row_count), np.int32)
+    best_of_field = np.zeros(tables.field_count, np.int32)
+    _grade(tables, grades, sizes, fields, best_of_field)
+    keep = grades > 0
     if tables.live_fields > MAX_FIELDS:
-        keep &= _best_fields(tables, fields[keep], grades[keep])[fields]
-    if tables.used > max_memory:
-        sizes = ROW_BYTES + CELL_BYTES * rows["length"].astype(np.int64) + rows["name_length"]
-        field_rows = tables.fields["row"][: tables.field_count]
-        # A field's own row is paid for by its best feature, as it stays while that does.
-        best = _best_of_each(fields[keep], grades[keep], tables.field_count)
-        grades[field_rows] = best
-        keep[field_rows] = best > 0
-        keep &= _best_rows(grades, sizes * keep, _KEPT_SHARE * max_memory) & features
-    dropped = features & ~keep
-    _uncount(tables, np.flatnonzero(dropped & (kinds != MOMENTS)))
-    tables.dropped += int(dropped.sum())
-    has_features = np.bincount(fields[keep], minlength=tables.field_count) > 0
-    return contents_of(tables, keep | living(tables) & ~features & has_features[fields])
+        keep &= _best(best_of_field, best_of_field > 0, _KEPT_SHARE * MAX_FIELDS)[fields]
+    if tables.used > work.max_memory:
+        keep &= _best(grades, sizes * keep, _KEPT_SHARE * work.max_memory)
+    _drop(work, keep)
+    compact(work)
 
 
-def _grades(tables: Tables) -> Array:
-    """Usefulness, from 1 up: the log of weight² / age.
+@kernel
+def _grade(tables: Tables, grades: Array, sizes: Array, fields: Array, best: Array) -> None:
+    """Fill in each row's grade, bytes and field. A field's own row has its best feature's grade.
 
-    Weight / age is the rate at which a feature comes. The second factor of weight is because most
-    features that were seen once never come again, however new they are.
+    The grade is the log of weight² / age. Weight / age is the rate at which a feature comes; the
+    second factor is because most that were seen once never come again, however new they are.
     """
-    rows = tables.rows[: tables.row_count]
-    age = np.maximum(tables.clock - rows["born"], 1)
-    usefulness = np.clip(np.square(rows["weight"]) / age, 2.0**-100, 2.0**100)
-    # The bits of a float rise as its log does, and unlike a log are the same on every machine.
-    return np.asarray(usefulness.view(np.int64) // (2**52 // _GRADES_PER_DOUBLING))
+    for number in range(tables.row_count):
+        row = tables.rows[number]
+        sizes[number] = ROW_BYTES + CELL_BYTES * whole(row.length) + whole(row.name_length)
+        fields[number] = row.field
+        if row.kind < FIELD:
+            usefulness = row.weight * row.weight / max(tables.clock - row.born, 1)
+            usefulness = min(max(usefulness, _LEAST_USEFULNESS), _MOST_USEFULNESS)
+            # A float's bits rise as its log does, and unlike a log are the same on every machine.
+            grades[number] = np.float64(usefulness).view(np.int64) >> _GRADE_SHIFT
+            best[row.field] = max(best[row.field], grades[number])
+    for field in range(tables.field_count):
+        grades[tables.fields[field].row] = best[field]
 
 
-def _best_of_each(fields: Array, grades: Array, field_count: int) -> Array:
-    best = np.zeros(field_count, np.int64)
-    np.maximum.at(best, fields, grades)
-    return best
-
-
-def _best_fields(tables: Tables, fields: Array, grades: Array) -> Array:
-    best = _best_of_each(fields, grades, tables.field_count)
-    return _best_rows(best, (best > 0).astype(np.int64), _KEPT_SHARE * MAX_FIELDS)
-
-
-def _best_rows(grades: Array, sizes: Array, budget: float) -> Array:
+def _best(grades: Array, sizes: Array, budget: float) -> Array:
     """Mark the highest grades that fit the budget; in the last grade, the youngest."""
-    from_grade_up = np.cumsum(np.bincount(grades, sizes)[::-1])[::-1]
+    from_grade_up = np.append(np.cumsum(np.bincount(grades, sizes)[::-1])[::-1], 0)
     last = int(np.count_nonzero(from_grade_up > budget)) - 1
     keep = np.asarray(grades > last)
     tied = np.flatnonzero(grades == last)[::-1]
-    keep[tied] = np.cumsum(sizes[tied]) <= budget - sizes[keep].sum()
+    keep[tied] = np.cumsum(sizes[tied]) <= budget - from_grade_up[last + 1]
     return keep
 
 
-def _uncount(tables: Tables, dropped: Array) -> None:
-    """Take the dropped rows' counts out of the totals, so that likelihoods still sum to 1."""
-    rows, classes = tables.rows, tables.class_count
-    lengths = rows["length"][dropped]
-    cells = copy_runs(tables.cells, rows["start"][dropped], lengths)
-    lost = np.bincount(cells["label"], cells["count"], classes)
-    tables.classes["total"][:classes] = np.maximum(tables.classes["total"][:classes] - lost, 0)
-
-    field_rows = rows[tables.fields["row"][: tables.field_count]]
-    counts = field_rows["length"].astype(np.int64)
-    if not counts.any():
-        return
-    totals = np.repeat(field_rows["start"] - (np.cumsum(counts) - counts), counts)
-    totals += np.arange(len(totals))
-    keys = np.repeat(np.arange(len(counts)), counts) * classes + tables.cells["label"][totals]
-    order = np.argsort(keys)
-    keys, totals = keys[order], totals[order]
-    wanted = np.repeat(rows["field"][dropped].astype(np.int64), lengths) * classes + cells["label"]
-    places = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
-    lost = np.bincount(places, cells["count"] * (keys[places] == wanted), len(keys))
-    tables.cells["count"][totals] = np.maximum(tables.cells["count"][totals] - lost, 0)
+@kernel
+def _drop(work: Work, keep: Array) -> None:
+    """Forget the other features. Their counts leave the totals, so likelihoods still sum to 1."""
+    tables, cells = work.tables, work.tables.cells
+    for number in range(tables.row_count):
+        row = tables.rows[number]
+        if keep[number] or row.kind >= FIELD:
+            continue
+        field_row = tables.rows[tables.fields[row.field].row]
+        for position in span(row):
+            label, count = whole(cells[position].label), cells[position].count
+            if count == 0 or row.kind == MOMENTS:
+                continue
+            tables.classes[label].total = max(tables.classes[label].total - count, 0.0)
+            total = find_cell(tables, field_row, label)
+            if total != UNSEEN:
+                cells[total].count = max(cells[total].count - count, 0.0)
+            if work.model == BERNOULLI and row.kind == WORD:
+                bernoulli.move_word(tables, label, count, 0.0)
+                tables.classes[label].fresh = False
+        remove_feature(tables, row)
+        tables.dropped += 1

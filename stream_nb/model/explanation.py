@@ -187,7 +187,7 @@ class Explanation:
     def _counts(self, row: Any) -> Array:
         counts, cells = np.zeros(self._tables.class_count), cells_of(self._tables, row)
         counts[cells["label"]] = cells["count"]
-        return counts[self._classes]
+        return np.asarray(counts[self._classes])
 
     def _likelihood(self, factor: Array) -> dict[str, Any]:
         logs = _log(factor)

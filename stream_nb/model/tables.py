@@ -3,7 +3,7 @@
 A feature has a *row*, found by its key through a hash `index`. A row has a *cell* only for the
 classes that its lessons touched, so memory follows the cells in use. A field has a row too, whose
 cells hold its totals per class. Rows, cells and names are appended; the holes that moved cells and
-forgotten rows leave are closed when the tables are rebuilt. No result depends on that layout.
+forgotten rows leave are closed now and then. No result depends on that layout.
 """
 
 import numpy as np
@@ -81,6 +81,7 @@ MOST_FIELDS_OF_AN_EVENT = 3 * limits.MAX_FIELDS + MAX_COMBINATIONS
 FIELD_NUMBERS = 2**16 - 1
 
 _CACHE_LINE = 64
+_BOLD_GROWTH = 16
 
 
 class Tables(Bundle):
@@ -114,16 +115,25 @@ class Tables(Bundle):
         )
 
     def reserve(self, name: str, used: int, needed: int) -> None:
-        """Make the array `name`, whose first `used` items matter, hold at least `needed`."""
+        """Make the array `name` hold at least `needed` items: its first `used`, then zeros."""
         old = getattr(self, name)
         if needed > len(old):
-            # Pages that are never touched take no memory, so growing boldly costs only addresses.
-            factor = 4 if needed * old.itemsize < 2**24 else 2
-            new = allocate(
-                factor * needed, old.dtype, zeroed=name not in ("rows", "cells", "names")
-            )
-            as_bytes(new[:used])[:] = as_bytes(old[:used])
-            setattr(self, name, new)
+            self._move(name, used, allocate(2 * needed, old.dtype))
+
+    def extend(self, name: str, used: int, needed: int, likely_bytes: int) -> None:
+        """As `reserve`, for an array that may grow to `likely_bytes`, and needs no zeros.
+
+        Pages that are never touched take no memory, so growing boldly costs only addresses, and
+        saves copying.
+        """
+        old = getattr(self, name)
+        if needed > len(old):
+            count = max(min(_BOLD_GROWTH * needed, likely_bytes // old.itemsize), needed * 3 // 2)
+            self._move(name, used, allocate(count, old.dtype, zeroed=False))
+
+    def _move(self, name: str, used: int, new: Array) -> None:
+        as_bytes(new[:used])[:] = as_bytes(getattr(self, name)[:used])
+        setattr(self, name, new)
 
 
 def allocate(count: int, dtype: np.dtype[np.generic], zeroed: bool = True) -> Array:

@@ -6,7 +6,7 @@ from stream_nb.bundle import Array, Bundle, record
 from stream_nb.features import found
 from stream_nb.features.extraction import workspace
 from stream_nb.model.settings import MODELS, VALUES, Settings
-from stream_nb.model.tables import FIELD_NUMBERS, Tables
+from stream_nb.model.tables import FIELD_NUMBERS, SHARED_WEIGHTS, Tables
 from stream_nb.model.tuning import LONG_DECAY_SHIFT, RIVALS, Tuning, decay_table
 
 AUTO, TEXTBOOK, COMPLEMENT, BERNOULLI = range(len(MODELS))
@@ -61,6 +61,7 @@ class Work(Bundle):
             known=0,  # features of the event at hand that have a row
             known_cells=0,
             terms=np.zeros(0, TERM),
+            band_loads=np.zeros(SHARED_WEIGHTS),  # by a band weight's place: all but the field's
             number_scale=1.0,
             sharpness=1.0,  # what `scores` are multiplied by for the answer
             touched=np.zeros(FIELD_NUMBERS, np.int32),  # its fields that have a `mass`

@@ -32,7 +32,7 @@ from stream_nb.jit import inline, part, whole
 # need no knowledge of a field's range, and never move.
 BIN_BITS = (1, 4, 7)
 # Larger combinations use 0 bits, or they would never recur. Where there are too few fields for
-# many of those, pairs use each coarser width too.
+# many quadruples, there are triples too, and pairs at each coarser width.
 _PAIR_BITS, _FEW_FIELDS = 3, 5
 GIVEN_EDGES = 255  # in place of a number of bits, for a bin between the user's edges
 MANTISSA_BITS = 52
@@ -147,7 +147,7 @@ def _plan(found: Found) -> None:
                     _add_step(found, PAIR, bits, blend(two, bits), (a, b, NO_ATOM, NO_ATOM))
             for c in range(b + 1, count):
                 three = two + atoms[c].path
-                if _picked(three, found.triples, triples):
+                if count <= _FEW_FIELDS and _picked(three, found.triples, triples):
                     _add_step(found, TRIPLE, 0, three, (a, b, c, NO_ATOM))
                 for d in range(c + 1, count):
                     if _picked(three + atoms[d].path, found.quadruples, quadruples):

@@ -1,4 +1,4 @@
-"""Arithmetic that `auto` does too often to call the C library for it."""
+"""Arithmetic that `auto` does too often to wait for in full precision."""
 
 import math
 
@@ -6,18 +6,20 @@ import numpy as np
 
 from stream_nb.jit import inline
 
-_ROOT_HALF = int(np.float64(math.sqrt(0.5)).view(np.int64))
-_MANTISSA_BITS = 52
+_MANTISSA_BITS, _EXPONENT_BIAS = 52, 1023
+_PIECE_BITS = 9
+_REST_BITS = _MANTISSA_BITS - _PIECE_BITS
+_PIECE_MASK, _REST_MASK = 2**_PIECE_BITS - 1, 2**_REST_BITS - 1
 _LOG_2 = math.log(2)
+# The log of the mantissa at the start of each piece, and its rise for each unit of the rest.
+_LOGS = np.log1p(np.arange(2**_PIECE_BITS + 1) / 2**_PIECE_BITS)
+_SLOPES = np.diff(_LOGS) / 2**_REST_BITS
 
 
 @inline
 def quick_log(number: float) -> float:
-    """ln of a positive number, to within 3e-8: as much as a 32-bit score can hold."""
+    """ln of a positive number, to within 5e-7, by straight lines between tabulated points."""
     bits = np.float64(number).view(np.int64)
-    exponent = bits - _ROOT_HALF >> _MANTISSA_BITS
-    mantissa = np.int64(bits - (exponent << _MANTISSA_BITS)).view(np.float64)  # √½ to √2
-    ratio = (mantissa - 1) / (mantissa + 1)
-    square = ratio * ratio  # ln m = 2 artanh((m − 1) / (m + 1))
-    series = (2 + square * (2 / 3)) + square * square * (2 / 5 + square * (2 / 7))
-    return float(exponent * _LOG_2 + ratio * series)
+    piece, rest = bits >> _REST_BITS & _PIECE_MASK, bits & _REST_MASK
+    exponent = (bits >> _MANTISSA_BITS) - _EXPONENT_BIAS
+    return float(exponent * _LOG_2 + _LOGS[piece] + rest * _SLOPES[piece])

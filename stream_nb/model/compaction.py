@@ -23,7 +23,7 @@ _LOOKAHEAD = 32
 def is_wasteful(tables: Tables) -> bool:
     """Whether so much is holes that closing them is better than growing."""
     taken = ROW_BYTES * tables.row_count + CELL_BYTES * tables.cell_count + tables.name_count
-    return bool(taken > 1.5 * tables.used + 2**20)
+    return bool(taken > 1.4 * tables.used + 2**20)
 
 
 def compact(work: Work) -> None:
@@ -45,7 +45,7 @@ def _close_fields(tables: Tables, with_weights: bool) -> Array:
     tables.field_count = count = int(kept.sum())
     for table in by_field:
         table[:count], table[count:] = table[kept], 0
-    return np.cumsum(kept) - 1
+    return np.asarray(np.cumsum(kept) - 1)
 
 
 @kernel

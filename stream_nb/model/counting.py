@@ -1,7 +1,8 @@
 """Adding a lesson's weight to the counts, and taking it back. All models count alike."""
 
-import math
 from typing import Any
+
+import numpy as np
 
 from stream_nb.features.found import MOMENTS, TEXT, WORD
 from stream_nb.features.names import LONGEST_FEATURE_NAME, LONGEST_FIELD_NAME
@@ -22,6 +23,7 @@ from stream_nb.model.work import AUTO, BERNOULLI, MOST_SHARES, Work
 
 # A count within this share of what is taken from it is equal to it, but for rounding.
 _ROUNDING = 1e-9
+_LEAST_WEIGHT = 1e-100
 
 
 @part
@@ -59,7 +61,7 @@ def _amount(work: Work, feature: Any) -> float:
 def add_counts(work: Work, label: int, weight: float) -> None:
     """Count the event at hand, all of whose features have rows."""
     tables, features, owner = work.tables, work.found.features, -1
-    field, mass = 0, 0.0  # summed here, as neighbours are mostly of one field
+    field, mass, others = 0, 0.0, 0.0  # summed here, as neighbours are mostly of one field
     for index in range(work.found.count):
         feature = features[index]
         row = tables.rows[feature.row]
@@ -81,6 +83,9 @@ def add_counts(work: Work, label: int, weight: float) -> None:
                 _follow_level(work, tables.fields[row.field], feature.value)
         else:
             _set_count(work, feature, row, cell, cell.count + amount)
+            if work.model == AUTO and feature.reading != TEXT:
+                others += amount  # `auto` needs a field's own totals only if it may be a group
+                continue
             if row.field != field:
                 touch(work, field, mass)
                 field, mass = whole(row.field), 0.0
@@ -88,16 +93,19 @@ def add_counts(work: Work, label: int, weight: float) -> None:
     touch(work, field, mass)
     _settle_totals(work, label, 1.0)
     entry = tables.classes[label]
-    entry.weight, entry.lessons, entry.fresh = entry.weight + weight, entry.lessons + 1, False
+    entry.weight, entry.total = entry.weight + weight, entry.total + others
+    entry.lessons, entry.fresh = entry.lessons + 1, False
 
 
 @inline
 def _set_count(work: Work, feature: Any, row: Any, cell: Any, count: float) -> None:
     """The row's weight must have been changed already."""
     if work.model == AUTO:
-        before = row.purity * (row.weight - count + cell.count)
-        squares = before * before + (count - cell.count) * (count + cell.count)
-        row.purity = min(math.sqrt(max(squares, 0.0)) / row.weight, 1.0) if row.weight > 0 else 0.0
+        # In shares of the weight, so that the slow division need not wait for the rest.
+        unit, change = 1 / max(row.weight, _LEAST_WEIGHT), count - cell.count
+        before = row.purity * (1 - change * unit)
+        squares = before * before + (change * unit) * ((count + cell.count) * unit)
+        row.purity = np.sqrt(np.float32(min(max(squares, 0.0), 1.0)))
         cell.plain = plain_score(count, work.tuning.plain_alpha)
     elif work.model == BERNOULLI and feature.kind == WORD:
         bernoulli.move_word(work.tables, whole(cell.label), cell.count, count)
@@ -120,8 +128,6 @@ def _settle_totals(work: Work, label: int, sign: float) -> None:
         field = tables.fields[work.touched[index]]
         row, mass, field.mass = tables.rows[field.row], field.mass, 0.0
         entry.total = entry.total + mass if sign > 0 else _less(entry.total, mass)
-        if work.model == AUTO and row.kind != FIELD + TEXT:
-            continue  # `auto` needs only the totals of what may be a group
         position = find_cell(tables, row, label)
         if sign > 0:
             position = add_cell(tables, row, label, 1) if position == UNSEEN else position

@@ -1,5 +1,9 @@
 """Runs the loop, and does for it what a kernel can't: grow, evict and compact the tables."""
 
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -8,7 +12,7 @@ from stream_nb.features.packing import ENCODING_ERRORS, encode, pack_one
 from stream_nb.model import loop
 from stream_nb.model.compaction import compact, is_wasteful
 from stream_nb.model.contents import Contents, build, contents_of, reindex
-from stream_nb.model.eviction import evict
+from stream_nb.model.eviction import choose_survivors, drop_others
 from stream_nb.model.settings import Settings
 from stream_nb.model.tables import (
     FIELD_NUMBERS,
@@ -27,6 +31,7 @@ class Driver:
     def __init__(self, settings: Settings, tuning: Tuning) -> None:
         self.work = Work(settings, tuning, Tables())
         self._scored: bytes | None = None  # the event that the workspace holds, with its scores
+        self.lock: Lock | None = None  # see `Model.holding`
         self._prepare_singles()
 
     @property
@@ -41,7 +46,27 @@ class Driver:
         self.work.tables = build(contents, self.work.model == BERNOULLI)
         self._fit_classes()
         if self.tables.used > self.work.max_memory or self.tables.live_fields > MAX_FIELDS:
-            evict(self.work)
+            self.evict()
+
+    def evict(self) -> None:
+        with self.letting_readers_in():
+            keep = choose_survivors(self.work)
+        self._scored = None
+        drop_others(self.work, keep)
+        if is_wasteful(self.tables):
+            compact(self.work)
+
+    @contextmanager
+    def letting_readers_in(self) -> Iterator[None]:
+        """For work between two events that only reads the tables."""
+        if self.lock:
+            self.lock.release()
+            time.sleep(0)  # or the lock could be taken back before a waiting thread has woken
+        try:
+            yield
+        finally:
+            if self.lock:
+                self.lock.acquire()
 
     def set_class_count(self, count: int) -> None:
         tables = self.tables
@@ -129,7 +154,7 @@ class Driver:
             elif status == loop.LACKS_ROOM:
                 self._make_room()
             else:
-                evict(self.work)
+                self.evict()
             status = loop.run(self.work, batch, False)
         return status
 

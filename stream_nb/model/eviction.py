@@ -6,7 +6,6 @@ from stream_nb.bundle import Array
 from stream_nb.features.found import MOMENTS, WORD
 from stream_nb.jit import kernel, whole
 from stream_nb.model import bernoulli
-from stream_nb.model.compaction import compact
 from stream_nb.model.rows import UNSEEN, find_cell, remove_feature, span
 from stream_nb.model.tables import CELL_BYTES, FIELD, MAX_FIELDS, ROW_BYTES, Tables
 from stream_nb.model.work import BERNOULLI, Work
@@ -17,8 +16,11 @@ _GRADE_SHIFT = 48  # keeps 4 bits of a float's mantissa: 16 grades to a doubling
 _LEAST_USEFULNESS, _MOST_USEFULNESS = 2.0**-100, 2.0**100
 
 
-def evict(work: Work) -> None:
-    """Drop the least useful features, and with too many fields, the least useful of those."""
+def choose_survivors(work: Work) -> Array:
+    """Mark all but the least useful features, and with too many fields, those of the least useful.
+
+    This only reads the tables.
+    """
     tables = work.tables
     grades, sizes, fields = np.zeros((3, tables.row_count), np.int32)
     best_of_field = np.zeros(tables.field_count, np.int32)
@@ -28,8 +30,7 @@ def evict(work: Work) -> None:
         keep &= _best(best_of_field, best_of_field > 0, _KEPT_SHARE * MAX_FIELDS)[fields]
     if tables.used > work.max_memory:
         keep &= _best(grades, sizes * keep, _KEPT_SHARE * work.max_memory)
-    _drop(work, keep)
-    compact(work)
+    return np.asarray(keep)
 
 
 @kernel
@@ -64,7 +65,7 @@ def _best(grades: Array, sizes: Array, budget: float) -> Array:
 
 
 @kernel
-def _drop(work: Work, keep: Array) -> None:
+def drop_others(work: Work, keep: Array) -> None:
     """Forget the other features. Their counts leave the totals, so likelihoods still sum to 1."""
     tables, cells = work.tables, work.tables.cells
     for number in range(tables.row_count):

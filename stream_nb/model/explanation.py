@@ -214,7 +214,7 @@ _NO_WORKING: dict[str, Any] = {"classes": {}, "features": []} | dict.fromkeys(
 
 def _log(factors: Array) -> Array:
     logs, zeros = factors
-    return np.where(np.abs(zeros) > _NO_POWER, np.copysign(np.inf, -zeros), logs)
+    return np.asarray(np.where(np.abs(zeros) > _NO_POWER, np.copysign(np.inf, -zeros), logs))
 
 
 def _exp(logs: Array) -> Any:

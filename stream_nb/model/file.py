@@ -1,4 +1,4 @@
-"""The model file: named sections of bytes, with a version and a checksum, and no pickle."""
+"""The model file: named sections of bytes, compressed, with a version, a checksum and no pickle."""
 
 import hashlib
 import os
@@ -7,6 +7,7 @@ import struct
 from pathlib import Path
 
 import msgspec
+import zstandard
 
 from stream_nb.errors import StreamNBError
 
@@ -14,6 +15,8 @@ FORMAT = 1
 
 _MAGIC = b"\x89stream-nb\r\n"
 _HEADER = struct.Struct(f"<{len(_MAGIC)}sIQ32s")  # magic, format, the body's size and SHA-256
+# So that a small file can't claim a huge model. One that would shrink further is padded.
+_LARGEST_RATIO = 100
 
 
 def write_model_file(path: str | os.PathLike[str], sections: dict[str, bytes]) -> None:
@@ -21,7 +24,7 @@ def write_model_file(path: str | os.PathLike[str], sections: dict[str, bytes]) -
     target = Path(path).resolve()
     if target.exists() and not target.is_file():
         raise StreamNBError(f"Can't save the model as {path}: it is not a file. Give a file name.")
-    body = msgspec.msgpack.encode(sections)
+    body = _compress(msgspec.msgpack.encode(sections))
     header = _HEADER.pack(_MAGIC, FORMAT, len(body), hashlib.sha256(body).digest())
     draft = target.parent / f".{secrets.token_hex(8)}.snb.tmp"
     try:
@@ -51,12 +54,22 @@ def read_model_file(path: str | os.PathLike[str]) -> dict[str, bytes]:
     if len(body) > size or hashlib.sha256(body).digest() != digest:
         raise _damaged(path, "is damaged: its checksum is wrong")
     try:
-        sections = msgspec.msgpack.decode(body, type=dict[str, bytes])
-    except (msgspec.DecodeError, UnicodeDecodeError):
+        sections = msgspec.msgpack.decode(_decompress(body), type=dict[str, bytes])
+    except (msgspec.DecodeError, ValueError, zstandard.ZstdError):
         sections = {}
     if "model" not in sections:
         raise _damaged(path, "is damaged: it holds no model")
     return sections
+
+
+def _compress(plain: bytes) -> bytes:
+    return zstandard.compress(plain, level=1).ljust(len(plain) // _LARGEST_RATIO + 1, b"\0")
+
+
+def _decompress(body: bytes) -> bytes:
+    if not 0 <= zstandard.frame_content_size(body) <= _LARGEST_RATIO * len(body):
+        raise ValueError
+    return zstandard.decompress(body)
 
 
 def _read_header(path: object, header: bytes) -> tuple[int, bytes]:

@@ -4,8 +4,9 @@ The error, the label minus the probabilities, is the `recent` side of `work.shar
 all but the likeliest rivals, so a step costs the same with any number of classes.
 """
 
-import math
 from typing import Any
+
+import numpy as np
 
 from stream_nb.features.found import MOMENTS
 from stream_nb.jit import inline, part, whole
@@ -101,9 +102,9 @@ def finish(work: Work, trust: float) -> None:
 
 @inline
 def _step(work: Work, weight: Any, gradient: float, inertia: float) -> float:
-    """The gradient, scaled by the recent ones as in AdaGrad."""
+    """The gradient, scaled by the recent ones as in AdaGrad. In 32 bits, for speed."""
     squares = weight.squares = work.tuning.rate_memory * weight.squares + gradient * gradient
-    return gradient / math.sqrt(squares + inertia)
+    return float(np.float32(gradient) / np.sqrt(np.float32(squares + inertia)))
 
 
 @inline

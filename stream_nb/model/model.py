@@ -1,7 +1,9 @@
 """A naive Bayes model: the typed, validating face of the tables and their kernels."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
+from threading import Lock
 from typing import Any, Self
 
 import msgspec
@@ -69,6 +71,20 @@ class Model:
             self.classes.append(label)
             self._driver.set_class_count(len(self.classes))
         return self._indexes[label]
+
+    @contextmanager
+    def holding(self, lock: Lock) -> Iterator[None]:
+        """Hold the readers' `lock` to learn or `apply`, and let go of it in any long wait.
+
+        Those fall between two lessons, so whoever takes it sees none by half.
+        """
+        driver = self._driver
+        with lock:
+            driver.lock = lock
+            try:
+                yield
+            finally:
+                driver.lock = None
 
     def step(
         self,
@@ -215,6 +231,8 @@ class Model:
                 raise snapshot.damaged("changes name other classes")
         for entry in changes.entries:
             self._replay(entry)
+            with self._driver.letting_readers_in():
+                pass
         self._start_journal()
 
     def merge(self, other: "Model") -> None:

@@ -43,16 +43,18 @@ def find(tables: Tables, key: np.uint64) -> int:
 def look_up(tables: Tables, found: Found) -> tuple[int, int]:
     """Fill in each feature's row. Give how many are known, and how many cells those have.
 
-    A slot, its row and the row's cells are each likely a cache miss. Going over all features once
-    for each lets the processor wait for them side by side.
+    A slot, its row and the row's cells are each likely a cache miss. Asking for each some features
+    ahead lets the processor wait for many side by side.
     """
     features, index, rows, cells = found.features, tables.index, tables.rows, tables.cells
     count, known, lengths = found.count, 0, 0
-    for i in range(count):
-        prefetch(index, _home(index, features[i].key))
-    for i in range(count):
-        prefetch(rows, whole(index[_home(index, features[i].key)].row) - 1)
-    for i in range(count):
+    for i in range(-2 * _LOOKAHEAD, count):
+        if i + 2 * _LOOKAHEAD < count:
+            prefetch(index, _home(index, features[i + 2 * _LOOKAHEAD].key))
+        if 0 <= i + _LOOKAHEAD < count:
+            prefetch(rows, whole(index[_home(index, features[i + _LOOKAHEAD].key)].row) - 1)
+        if i < 0:
+            continue
         row = find(tables, features[i].key)
         features[i].row = row
         if row >= 0:

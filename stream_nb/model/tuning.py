@@ -25,7 +25,7 @@ class Tuning:
     shapes: bool = True  # length, capitals and digit runs
     bins: bool = True
     pairs: int = 24  # about this many combinations of fields; time grows with them
-    triples: int = 16
+    triples: int = 10  # only where fields are too few for many quadruples
     quadruples: int = 32
 
     # What each score weighs at first. The learned weights multiply these.
@@ -79,7 +79,7 @@ class Tuning:
 
     # Smaller lessons change next to nothing, and most are smaller. Skipping them saves time.
     least_lesson: float = 0.02
-    least_rival: float = 0.02  # of the strongest rival's probability
+    least_rival: float = 0.25  # of the strongest rival's probability
     # A run of one label less likely than this means sorted input, which teaches only counts.
     least_run_chance: float = 1e-6
 

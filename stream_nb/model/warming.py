@@ -5,8 +5,8 @@ import functools
 from stream_nb.features import pack
 from stream_nb.jit import has_compiled
 from stream_nb.model import merging
+from stream_nb.model.compaction import compact
 from stream_nb.model.driver import Driver
-from stream_nb.model.eviction import evict
 from stream_nb.model.explanation import Explanation
 from stream_nb.model.settings import Settings
 from stream_nb.model.tuning import Tuning
@@ -23,4 +23,5 @@ def compile_if_cold() -> None:
         Explanation(driver.work, [""], pack([event]).split()[0], driver.score_one(event)).as_dict()
         merging.fade(contents := driver.contents(), driver.work)
         driver.install(merging.merged(contents, driver.contents(), driver.work))
-        evict(driver.work)
+        driver.evict()
+        compact(driver.work)

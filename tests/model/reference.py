@@ -326,7 +326,7 @@ def _errors(scores, label):
     rivals = [
         c
         for c in sorted(near, key=scores.get, reverse=True)[:4]
-        if scores[c] - top >= math.log(0.02)
+        if scores[c] - top >= math.log(0.25)
     ]
     shares = softmax({c: scores[c] for c in rivals})
     return right, {label: 1 - right} | {c: -(1 - right) * share for c, share in shares.items()}

@@ -7,7 +7,8 @@ import pytest
 from stream_nb.errors import StreamNBError
 from stream_nb.limits import MAX_CLASSES, MAX_FIELDS
 from stream_nb.model import Model, Settings, tables
-from tests.model.streams import MODELS, predict, step, trained
+from stream_nb.model.compaction import compact
+from tests.model.streams import MODELS, answers, mixed_stream, predict, step, trained
 
 
 def flood(count):
@@ -109,3 +110,15 @@ def test_five_million_events_of_new_words_fit_the_default_cap():
     kilobytes, spam = subprocess.check_output([sys.executable, "-c", _FIVE_MILLION]).split()
     assert int(kilobytes) < 900_000
     assert float(spam) > 0.9
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_closing_holes_changes_no_result(name):
+    stream = mixed_stream(400, classes=9, new_words=3)
+    stream = [(event | {f"field {n}": n}, y) for n, (event, y) in enumerate(stream)]
+    plain, tidied = (Model(Settings(model=name, max_memory=150_000)) for _ in range(2))
+    for start in range(0, len(stream), 20):
+        assert answers(plain, stream[start:][:20]) == answers(tidied, stream[start:][:20])
+        compact(tidied._driver.work)
+    assert tidied._driver.tables.row_count < plain._driver.tables.row_count
+    assert tidied.snapshot() == plain.snapshot()

@@ -43,6 +43,18 @@ def test_a_bad_file_says_what_is_wrong(saved, damage, message):
         read_model_file(saved)
 
 
+def test_a_small_file_can_not_claim_a_huge_model(saved, monkeypatch):
+    sections = {"model": bytes(2**22)}
+    write_model_file(saved, sections)
+    assert saved.stat().st_size < 2**16
+    assert read_model_file(saved) == sections
+    with monkeypatch.context() as forger:
+        forger.setattr(file, "_LARGEST_RATIO", 2**30)
+        write_model_file(saved, sections)
+    with pytest.raises(StreamNBError, match="is damaged"):
+        read_model_file(saved)
+
+
 def test_a_failed_save_keeps_the_old_file(saved, monkeypatch):
     def full_disk(descriptor):
         raise OSError(28, "No space left on device")

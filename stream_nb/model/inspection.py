@@ -23,9 +23,10 @@ def field_kinds(tables: Tables) -> dict[str, str]:
     """Each field's kind. Where its values have several types, that of most of them."""
     kinds: dict[str, str] = {}
     weights: dict[str, float] = {}
-    rows = tables.rows[tables.fields["row"][: tables.field_count]]
-    for kind, weight, start, length in rows[["kind", "weight", "name", "name_length"]].tolist():
-        name = tables.names[start : start + length].tobytes().decode(errors="ignore")
+    rows = _field_rows(tables)
+    for name, (kind, weight) in zip(
+        _field_names(tables), rows[["kind", "weight"]].tolist(), strict=True
+    ):
         if kind in _KIND_NAMES and weight > weights.get(name, -1):
             kinds[name], weights[name] = _KIND_NAMES[kind], weight
     return kinds
@@ -42,12 +43,13 @@ def telling_features(
     telling: dict[int, list[dict[str, Any]]] = {
         int(label): [] for label in np.flatnonzero(tables.classes["weight"][: tables.class_count])
     }
-    for row, label, strength in _strongest(tables, count):
-        field, name = _field_name(tables, row), _name(tables, row)
-        feature = read_feature_name(int(row.kind), name, edges.get(field, ()))
+    fields = _field_names(tables)
+    for number, kind, name, label, strength in _strongest(tables, count):
+        field = fields[number]
+        feature = read_feature_name(kind, name, edges.get(field, ()))
         telling.get(label, []).append({"field": field, "feature": feature, "strength": strength})
-    for row, label, mean, strength in _means(tables) if with_means else ():
-        field, feature = _field_name(tables, row), f"around {mean:.4g}"
+    for number, label, mean, strength in _means(tables) if with_means else ():
+        field, feature = fields[number], f"around {mean:.4g}"
         telling.get(label, []).append({"field": field, "feature": feature, "strength": strength})
     return {label: _best(features, count) for label, features in telling.items()}
 
@@ -60,29 +62,39 @@ def _best(features: list[dict[str, Any]], count: int) -> list[dict[str, Any]]:
     return list(best.values())[:count]
 
 
-def _strongest(tables: Tables, count: int) -> Iterator[tuple[Any, int, float]]:
-    all_rows = tables.rows[: tables.row_count]
-    named = np.flatnonzero(np.isin(all_rows["kind"], NAMED_KINDS))
-    if len(named) > _CANDIDATES:
-        named = np.sort(named[np.argsort(-all_rows["weight"][named], kind="stable")[:_CANDIDATES]])
-    rows = copy_runs(all_rows, named, np.ones_like(named))
+def _strongest(tables: Tables, count: int) -> Iterator[tuple[int, int, bytes, int, float]]:
+    """The field, kind, name, class and strength of each class's strongest counted features."""
+    rows = _candidates(tables)
     cells = copy_runs(tables.cells, rows["start"], rows["length"])
-    owners, labels, counts = (
-        np.repeat(np.arange(len(rows)), rows["length"]),
-        cells["label"],
-        cells["count"],
-    )
+    counted = np.flatnonzero(cells["count"])
+    owners = np.repeat(np.arange(len(rows)), rows["length"])[counted]
+    labels, counts = cells["label"][counted].astype(np.uint16), cells["count"][counted]
     totals = tables.classes["total"][: tables.class_count]
     share = np.clip(totals / max(totals.sum(), 1e-300), 1e-9, 1 - 1e-9)[labels]
     elsewhere = np.maximum(np.bincount(owners, counts, len(rows))[owners] - counts, 0)
     strengths = np.log((counts / share + _SHRINKAGE) / (elsewhere / (1 - share) + _SHRINKAGE))
-    order = np.lexsort((-strengths, labels))
+    order = np.flatnonzero(strengths > 0)
+    order = order[np.lexsort((-strengths[order], labels[order]))]
     rank = np.arange(len(order)) - np.searchsorted(labels[order], labels[order])
-    for cell in order[(rank < 3 * count) & (strengths[order] > 0)]:
-        yield rows[owners[cell]], int(labels[cell]), float(strengths[cell])
+    best = order[rank < 2 * count]  # with some to spare for those that read the same
+    rows = rows[owners[best]]
+    numbers = rows["field"].tolist(), rows["kind"].tolist()
+    return zip(
+        *numbers, _names(tables, rows), labels[best].tolist(), strengths[best].tolist(), strict=True
+    )
 
 
-def _means(tables: Tables) -> Iterator[tuple[Any, int, float, float]]:
+def _candidates(tables: Tables) -> Array:
+    rows = tables.rows[: tables.row_count]
+    named = np.flatnonzero(np.isin(rows["kind"].copy(), NAMED_KINDS, kind="table"))
+    if len(named) > _CANDIDATES:
+        weights = rows["weight"][named]
+        least = np.partition(weights, -_CANDIDATES)[-_CANDIDATES]
+        named = np.concatenate([named[weights > least], named[weights == least]])[:_CANDIDATES]
+    return copy_runs(rows, named, np.ones_like(named))
+
+
+def _means(tables: Tables) -> Iterator[tuple[int, int, float, float]]:
     rows = tables.rows[: tables.row_count]
     for row in rows[rows["kind"] == MOMENTS]:
         cells = cells_of(tables, row)
@@ -94,7 +106,7 @@ def _means(tables: Tables) -> Iterator[tuple[Any, int, float, float]]:
         others = np.maximum(1 - weights / weights.sum(), 1e-9)
         for cell in np.flatnonzero(apart * variance):
             strength = abs(apart[cell]) / others[cell] / np.sqrt(variance)
-            yield row, int(cells["label"][cell]), float(means[cell]), float(strength)
+            yield int(row.field), int(cells["label"][cell]), float(means[cell]), float(strength)
 
 
 def cells_of(tables: Tables, row: Any) -> Array:
@@ -105,9 +117,14 @@ def field_row(tables: Tables, row: Any) -> Any:
     return tables.rows[tables.fields[row.field].row]
 
 
-def _field_name(tables: Tables, row: Any) -> str:
-    return _name(tables, field_row(tables, row)).decode(errors="ignore")
+def _field_rows(tables: Tables) -> Array:
+    return np.asarray(tables.rows[tables.fields["row"][: tables.field_count]])
 
 
-def _name(tables: Tables, row: Any) -> bytes:
-    return bytes(tables.names[row.name : row.name + row.name_length])
+def _field_names(tables: Tables) -> list[str]:
+    return [name.decode(errors="ignore") for name in _names(tables, _field_rows(tables))]
+
+
+def _names(tables: Tables, rows: Array) -> list[bytes]:
+    names, spans = tables.names.data, rows[["name", "name_length"]].tolist()
+    return [bytes(names[start : start + length]) for start, length in spans]

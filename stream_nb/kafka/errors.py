@@ -71,13 +71,6 @@ def unreachable(servers: str, cause: str) -> UnreachableError:
     )
 
 
-def learners_group(group: str, topic: str) -> KafkaError:
-    return KafkaError(
-        f"The group {group!r} is that of a `run`, which keeps moving its offsets in topic "
-        f"{topic!r}, so events would go untagged. Give `predict` another --group, or none."
-    )
-
-
 @dataclass(frozen=True)
 class Attempt:
     """Something asked of Kafka, such as to "read" a topic, for wording its failure."""

@@ -22,8 +22,6 @@ FETCH_WAIT_MS = 100
 LINGER_MS = 1
 LARGEST_WRITE = 64 * 2**20
 """The clients' own limit, set high so that the topic's is the one that counts."""
-COPY_MARK = "stream-nb: a copy of the state's position"
-"""The metadata of group offsets that nobody may go on from."""
 
 
 class TopicInfo(NamedTuple):
@@ -41,6 +39,13 @@ class Records(NamedTuple):
     keys: Sequence[bytes | None] = ()
     values: Sequence[bytes | None] = ()
     headers: Sequence[Headers | None] = ()
+
+
+class Committed(NamedTuple):
+    """A group's offset in one partition, and the text that was saved with it."""
+
+    offset: int
+    note: str
 
 
 class Outgoing(NamedTuple):
@@ -81,7 +86,7 @@ class Member(Reader, Protocol):
         """Partitions that it was given, which yield nothing until `seek` has placed them.
         Those that it loses drop out of `positions`."""
 
-    def commit(self, offsets: Mapping[int, int], *, wait: bool = False) -> None:
+    def commit(self, offsets: Mapping[int, int], note: str, *, wait: bool = False) -> None:
         """Save the group's offsets. A failure is not raised, as it only means repeats later."""
 
 
@@ -150,14 +155,15 @@ class Cluster(Protocol):
 
     def delete_below(self, topic: str, partition: int, offset: int) -> None: ...
 
-    def group_offsets(self, group: str, topic: str, partitions: Collection[int]) -> dict[int, int]:
-        """A group's committed offsets, for those of the partitions that have one.
+    def group_offsets(
+        self, group: str, topic: str, partitions: Collection[int]
+    ) -> dict[int, Committed]:
+        """A group's committed offsets, for those of the partitions that have one."""
 
-        Raises KafkaError if they come from `set_group_offsets`.
-        """
-
-    def set_group_offsets(self, group: str, topic: str, offsets: Mapping[int, int]) -> None:
-        """Set the offsets of a group that has no members, and mark them as a copy."""
+    def set_group_offsets(
+        self, group: str, topic: str, offsets: Mapping[int, int], note: str
+    ) -> None:
+        """Set the offsets of a group that has no members."""
 
     def reader(self, topic: str) -> Reader: ...
 

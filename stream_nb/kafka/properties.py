@@ -33,6 +33,7 @@ _OVERRULED = {
         ("queue.buffering.max.messages", "queue.buffering.max.kbytes", "buffer.memory"),
         ((), "stream-nb bounds the queue itself"),
     ),
+    "batch.size": ((), "batches are sized to fit their topic"),
     "transactional.id": ((), "transactions are not used"),
     "partitioner": (("murmur2_random",), "keys go where Java's client puts them"),
     **dict.fromkeys(

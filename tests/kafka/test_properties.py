@@ -54,6 +54,11 @@ def test_what_cannot_be_honoured_is_named_without_its_value(file_of, text, messa
     assert "s3cr3t" not in str(error.value)
 
 
+def test_a_batch_size_cannot_outgrow_the_topic(file_of, caplog):
+    assert "batch.size" not in read_properties(file_of("batch.size=4000000"))
+    assert "batch.size in --kafka-config is not used" in caplog.text
+
+
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(StreamNBError, match=r"Can't read --kafka-config .*nowhere: No such file"):
         read_properties(tmp_path / "nowhere")

@@ -172,7 +172,7 @@ def test_offsets_are_mirrored_once_the_right_is_granted(reach, secured, topic):
 
         def mirrored():
             with suppress(DeniedError):
-                cluster.set_group_offsets(topic.name, topic.name, {0: 0})
+                cluster.set_group_offsets(topic.name, topic.name, {0: 0}, "")
                 return True
 
         assert not mirrored()

@@ -33,7 +33,7 @@ def state(opened, topic, client):
 def test_the_states_group_stays_free_to_mirror_offsets(state, topic, client):
     group = leading(state()).group
     cluster = connect(TopicAddress.parse(topic.url), KafkaOptions(client))
-    cluster.set_group_offsets(group, topic.name, {0: 1})
+    cluster.set_group_offsets(group, topic.name, {0: 1}, "")
     cluster.close()
     assert topic.group_offsets(group) == {0: 1}
 

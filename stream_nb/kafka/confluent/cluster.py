@@ -29,6 +29,7 @@ from stream_nb.kafka.errors import (
 )
 from stream_nb.kafka.interface import (
     REQUEST_SECONDS,
+    Committed,
     Member,
     Reader,
     Sender,
@@ -98,11 +99,15 @@ class ConfluentCluster:
             lambda admin: admin.delete_records(wanted, **_IN_TIME), "delete records of", topic
         )
 
-    def group_offsets(self, group: str, topic: str, partitions: Collection[int]) -> dict[int, int]:
+    def group_offsets(
+        self, group: str, topic: str, partitions: Collection[int]
+    ) -> dict[int, Committed]:
         return self._group(group).get(topic, partitions)
 
-    def set_group_offsets(self, group: str, topic: str, offsets: Mapping[int, int]) -> None:
-        self._group(group).set(topic, offsets)
+    def set_group_offsets(
+        self, group: str, topic: str, offsets: Mapping[int, int], note: str
+    ) -> None:
+        self._group(group).set(topic, offsets, note)
 
     def reader(self, topic: str) -> Reader:
         return ConfluentReader(self._clients, topic)

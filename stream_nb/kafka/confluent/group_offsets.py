@@ -11,8 +11,8 @@ from confluent_kafka import Consumer, TopicPartition
 from confluent_kafka import KafkaError as Code
 
 from stream_nb.kafka.confluent.clients import Clients, failure, translated
-from stream_nb.kafka.errors import Attempt, UnreachableError, learners_group
-from stream_nb.kafka.interface import COPY_MARK, REQUEST_SECONDS, SESSION_SECONDS
+from stream_nb.kafka.errors import Attempt, UnreachableError
+from stream_nb.kafka.interface import REQUEST_SECONDS, SESSION_SECONDS, Committed
 from stream_nb.kafka.patience import briefly
 
 _TRY_SECONDS = 1
@@ -30,16 +30,16 @@ class GroupOffsets:
         }
         self._consumer = clients.make(Consumer, config)
 
-    def get(self, topic: str, partitions: Collection[int]) -> dict[int, int]:
+    def get(self, topic: str, partitions: Collection[int]) -> dict[int, Committed]:
         found = self._get(Attempt(self._servers, "read", topic, self._group), partitions)
-        if any(at.metadata == COPY_MARK for at in found):
-            raise learners_group(self._group, topic)
-        return {at.partition: at.offset for at in found if at.offset >= 0}
+        return {
+            at.partition: Committed(at.offset, at.metadata or "") for at in found if at.offset >= 0
+        }
 
-    def set(self, topic: str, offsets: Mapping[int, int]) -> None:
+    def set(self, topic: str, offsets: Mapping[int, int], note: str) -> None:
         attempt = Attempt(self._servers, "commit offsets of", topic, self._group)
         self._get(attempt, offsets)  # Tells a missing right from a missing broker.
-        places = [TopicPartition(topic, p, at, COPY_MARK) for p, at in offsets.items()]
+        places = [TopicPartition(topic, p, at, note) for p, at in offsets.items()]
         with self._lock, translated(attempt):
             _check(self._consumer.commit(offsets=places, asynchronous=False), attempt)
 

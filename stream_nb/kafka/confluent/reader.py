@@ -8,6 +8,7 @@ from typing import Any
 from confluent_kafka import Consumer, KafkaException, Message, TopicPartition
 from confluent_kafka import KafkaError as Code
 
+from stream_nb.engine.records import Headers
 from stream_nb.kafka.confluent.clients import Clients, failure, translated
 from stream_nb.kafka.errors import Attempt, MissingTopicError, UnreachableError
 from stream_nb.kafka.interface import FETCH_BYTES, FETCH_WAIT_MS, SESSION_SECONDS, Records
@@ -110,7 +111,7 @@ class ConfluentReader:
             [timestamp for _, timestamp in map(Message.timestamp, messages)],
             list(map(Message.key, messages)),
             list(map(Message.value, messages)),
-            [message.headers() for message in messages],
+            _headers(messages),
         )
 
     def _advance(self, partition: int, offset: int) -> None:
@@ -140,9 +141,9 @@ class ConfluentMember(ConfluentReader):
     def unplaced(self) -> set[int]:
         return set(self._unplaced)
 
-    def commit(self, offsets: Mapping[int, int], *, wait: bool = False) -> None:
+    def commit(self, offsets: Mapping[int, int], note: str, *, wait: bool = False) -> None:
         # Closing waits for commits under way, so there is no need to wait here.
-        places = [TopicPartition(self._topic, partition, at) for partition, at in offsets.items()]
+        places = [TopicPartition(self._topic, p, at, note) for p, at in offsets.items()]
         with suppress(KafkaException):
             self._consumer.commit(offsets=places, asynchronous=True)
 
@@ -156,3 +157,16 @@ class ConfluentMember(ConfluentReader):
         self._fetching -= taken
         self._unplaced -= taken
         self._positions = {p: at for p, at in self._positions.items() if p not in taken}
+
+
+def _headers(messages: list[Any]) -> list[Headers | None]:
+    """A record with a header name that is not UTF-8 loses its headers, and stops nothing."""
+    found: list[Any] = []
+    # Each is asked only once: after a failure, the client gives a list with a hole in it.
+    unasked = map(Message.headers, messages)
+    while len(found) < len(messages):
+        try:
+            found.extend(unasked)
+        except SystemError:
+            found.append(None)
+    return found

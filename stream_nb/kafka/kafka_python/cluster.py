@@ -8,10 +8,10 @@ from kafka import KafkaAdminClient, OffsetAndMetadata, TopicPartition
 from kafka import errors as theirs
 from kafka.admin import ConfigResource
 
-from stream_nb.kafka.errors import Attempt, DeniedError, learners_group
+from stream_nb.kafka.errors import Attempt, DeniedError
 from stream_nb.kafka.interface import (
-    COPY_MARK,
     REQUEST_SECONDS,
+    Committed,
     Member,
     Reader,
     Sender,
@@ -75,18 +75,23 @@ class KafkaPythonCluster:
         wanted = {TopicPartition(topic, partition): offset}
         self._ask(lambda: self._admin.delete_records(wanted), "delete records of", topic)
 
-    def group_offsets(self, group: str, topic: str, partitions: Collection[int]) -> dict[int, int]:
+    def group_offsets(
+        self, group: str, topic: str, partitions: Collection[int]
+    ) -> dict[int, Committed]:
         wanted = {group: [TopicPartition(topic, partition) for partition in partitions]}
         found = self._ask(lambda: self._admin.list_group_offsets(wanted), "read", topic, group)
-        if any(at.metadata == COPY_MARK for at in found[group].values()):
-            raise learners_group(group, topic)
-        return {place.partition: at.offset for place, at in found[group].items() if at.offset >= 0}
+        return {
+            place.partition: Committed(at.offset, at.metadata or "")
+            for place, at in found[group].items()
+            if at.offset >= 0
+        }
 
-    def set_group_offsets(self, group: str, topic: str, offsets: Mapping[int, int]) -> None:
+    def set_group_offsets(
+        self, group: str, topic: str, offsets: Mapping[int, int], note: str
+    ) -> None:
         def question() -> None:
             wanted = {
-                TopicPartition(topic, p): OffsetAndMetadata(at, COPY_MARK)
-                for p, at in offsets.items()
+                TopicPartition(topic, p): OffsetAndMetadata(at, note) for p, at in offsets.items()
             }
             for outcome in self._admin.alter_group_offsets(group, wanted).values():
                 _check(outcome)

@@ -35,7 +35,6 @@ _PARSERS: dict[str, Callable[[str], Any]] = {
     "client.rack": str,
     "client.dns.lookup": _one_of("use_all_dns_ips", "resolve_canonical_bootstrap_servers_only"),
     "compression.type": _codec,
-    "batch.size": int,
     "connections.max.idle.ms": int,
     "fetch.max.bytes": int,
     "fetch.min.bytes": int,

@@ -139,9 +139,9 @@ class KafkaPythonMember(KafkaPythonReader, ConsumerRebalanceListener):
     def unplaced(self) -> set[int]:
         return set(self._unplaced)
 
-    def commit(self, offsets: Mapping[int, int], *, wait: bool = False) -> None:
+    def commit(self, offsets: Mapping[int, int], note: str, *, wait: bool = False) -> None:
         wanted = {
-            TopicPartition(self._topic, p): OffsetAndMetadata(at) for p, at in offsets.items()
+            TopicPartition(self._topic, p): OffsetAndMetadata(at, note) for p, at in offsets.items()
         }
         with suppress(theirs.KafkaError):
             if wait:

@@ -5,12 +5,15 @@ import time
 from collections.abc import Collection
 from contextlib import closing
 
+from stream_nb.errors import StreamNBError
 from stream_nb.kafka import EARLIEST, LATEST, KafkaOptions, Member, TopicAddress, patiently
 from stream_nb.streams.base import Position, ReadOptions
+from stream_nb.streams.topics.mirror import COPY_NOTE
 from stream_nb.streams.topics.reading import TopicReading, saved_offsets
 from stream_nb.streams.topics.start import offsets_at
 
 _SYNC_SECONDS = 0.5
+_TOPIC_NOTE = "stream-nb: in the topic with id "
 
 
 class GroupSource(TopicReading):
@@ -36,6 +39,7 @@ class GroupSource(TopicReading):
     ) -> None:
         super().__init__(address, kafka, options, start, until_end, stop)
         self._group = group
+        self._note = _TOPIC_NOTE + self._topic_id
         self._starts: dict[int, int] = {}
         self._acknowledged: dict[int, int] = {}
         self._group_offsets: dict[int, int] = {}
@@ -69,7 +73,21 @@ class GroupSource(TopicReading):
         starts = {partition: self._starts.get(partition, 0) for partition in partitions}
         if self._start == EARLIEST:  # Retention may have moved it since.
             starts = self._cluster.offsets(self._topic, partitions, EARLIEST)
-        return starts | self._cluster.group_offsets(self._group, self._topic, partitions)
+        return starts | self._committed(partitions)
+
+    def _committed(self, partitions: Collection[int]) -> dict[int, int]:
+        found = self._cluster.group_offsets(self._group, self._topic, partitions)
+        if any(note == COPY_NOTE for _, note in found.values()):
+            raise StreamNBError(
+                f"The group {self._group!r} is that of a `run`, which keeps moving its offsets, so "
+                "events would go untagged. Give `predict` another --group, or none."
+            )
+        # Commits go by the topic's name, so those of a deleted topic can land in its successor.
+        return {
+            partition: offset
+            for partition, (offset, note) in found.items()
+            if note == self._note or not note.startswith(_TOPIC_NOTE)
+        }
 
     def _take_up_partitions(self) -> None:
         if given := self._reader.unplaced():
@@ -88,7 +106,7 @@ class GroupSource(TopicReading):
     def _commit(self, *, wait: bool = False) -> None:
         held = self._reader.positions()
         if offsets := {part: at for part, at in self._acknowledged.items() if part in held}:
-            self._reader.commit(offsets, wait=wait)
+            self._reader.commit(offsets, self._note, wait=wait)
 
     def _awaited(self) -> Collection[int]:
         return ()

@@ -7,6 +7,8 @@ from stream_nb.kafka import Cluster, KafkaError, UnreachableError
 
 log = logging.getLogger(__name__)
 
+COPY_NOTE = "stream-nb: a copy of the state's position"
+
 _EVERY_SECONDS = 0.5
 _AFTER_REFUSAL_SECONDS = 60
 _CLOSE_SECONDS = 5
@@ -38,7 +40,7 @@ class Mirror:
 
     def _copy(self, offsets: dict[int, int]) -> None:
         try:
-            self._cluster.set_group_offsets(self._group, self._topic, offsets)
+            self._cluster.set_group_offsets(self._group, self._topic, offsets, COPY_NOTE)
             self._copied, self._refused = offsets, False
         except UnreachableError:
             pass

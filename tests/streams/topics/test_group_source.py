@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from stream_nb.errors import StreamNBError
+from stream_nb.kafka import KafkaOptions, TopicAddress, connect
 from tests.broker.topic import eventually
 from tests.streams.topics.events import numbered, read_numbers
 
@@ -107,3 +108,28 @@ def test_a_tagger_refuses_the_learners_group(new_topic, source_of, tagger_of):
     learner.close()
     with pytest.raises(StreamNBError, match=r"is that of a `run`.*another --group"):
         tagger_of(topic)
+
+
+def test_offsets_from_a_deleted_topic_skip_nothing_in_its_successor(
+    new_topic, tagger_of, client, opened
+):
+    topic = new_topic()
+    topic.produce(numbered(4))
+    first = tagger_of(topic)
+    read_numbers(first, 4)
+    first.committed(first.position())
+    first.close()
+    cluster = opened(connect(TopicAddress.parse(topic.url), KafkaOptions(client)))
+    offset, note = cluster.group_offsets(topic.name, topic.name, [0])[0]
+    topic.delete()
+    topic.create().produce(numbered(100, 106))
+    cluster.set_group_offsets(topic.name, topic.name, {0: offset}, note)  # A commit that is late.
+    assert read_numbers(tagger_of(topic, until_end=True)) == list(range(100, 106))
+
+
+def test_offsets_set_by_another_tool_are_obeyed(new_topic, tagger_of, client, opened):
+    topic = new_topic()
+    topic.produce(numbered(4))
+    cluster = opened(connect(TopicAddress.parse(topic.url), KafkaOptions(client)))
+    cluster.set_group_offsets(topic.name, topic.name, {0: 3}, "")
+    assert read_numbers(tagger_of(topic), 1) == [3]

@@ -1,9 +1,11 @@
 import json
 import random
 import time
+from contextlib import closing
 
 import pytest
 from confluent_kafka import Producer
+from kafka import KafkaProducer
 
 from stream_nb.engine.records import Unreadable
 from stream_nb.errors import StreamNBError
@@ -25,6 +27,23 @@ def test_a_batch_has_every_column_and_bad_records_keep_their_place(new_topic, so
     assert (list(batch.keys), list(batch.timestamps)) == (keys, [NOW] * 3)
     assert batch.headers[0] == [("h", b"1"), ("null", None)]
     assert batch.sources()[2] == {"topic": topic.name, "partition": 0, "offset": 2}
+
+
+def test_a_header_name_that_is_not_utf8_can_be_got_past(broker, new_topic, source_of, client):
+    class NotText(str):
+        def encode(self, *_):
+            return b"\xff"
+
+    topic = new_topic()
+    with closing(KafkaProducer(bootstrap_servers=broker.address)) as producer:
+        for name in ("a", NotText("b"), "c"):
+            producer.send(topic.name, b'{"n": 0}', headers=[(name, b"1")]).get(30)
+    source = source_of(topic)
+    if client == "confluent":
+        assert list(source.read(3, 30).headers) == [[("a", b"1")], None, [("c", b"1")]]
+    else:
+        with pytest.raises(StreamNBError, match="Try --client confluent"):
+            read_numbers(source, 3)
 
 
 def test_all_four_codecs_are_read(new_topic, source_of):

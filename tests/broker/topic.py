@@ -89,7 +89,8 @@ class Topic:
     def records(self):
         """All that the topic holds now, by partition and offset."""
         consumer = self._consumer("unused")
-        unread = self.partitions
+        # Asked through this client, which otherwise waits half a second to learn the leaders.
+        unread = len(consumer.list_topics(self.name, PATIENCE).topics[self.name].partitions)
         consumer.assign([TopicPartition(self.name, p, OFFSET_BEGINNING) for p in range(unread)])
         records, ended = [], set()
         while len(ended) < unread:

@@ -10,6 +10,8 @@ from tests.broker import free_port
 CONNECT = """
 import logging, sys
 from stream_nb.kafka import *
+from stream_nb.kafka import interface
+interface.REQUEST_SECONDS = 2
 logging.basicConfig(level=logging.INFO)
 try:
     connect(TopicAddress.parse(sys.argv[1]), KafkaOptions(sys.argv[2]))

@@ -11,7 +11,9 @@ from stream_nb.state.log import SMALL_BACKLOG_BYTES
 from tests.state.helpers import entries, leading, noise, seized, wait_with
 
 
-@pytest.fixture(params=["folder", "kafka-python", "confluent"])
+@pytest.fixture(
+    params=["folder", "kafka-python", pytest.param("confluent", marks=pytest.mark.soak)]
+)
 def state(request, opened, tmp_path):
     """Opens one and the same state each time it is called."""
     if request.param == "folder":

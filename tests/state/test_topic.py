@@ -98,6 +98,7 @@ def test_lost_records_stop_it_until_a_backup_is_restored(state, topic):
 
 
 @pytest.mark.parametrize("is_recreated", [False, True])
+@second_client_in_soak
 def test_a_deleted_topic_stops_everyone_and_does_not_pass_for_new(
     state, topic, is_recreated, monkeypatch
 ):

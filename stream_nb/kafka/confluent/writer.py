@@ -9,7 +9,7 @@ from confluent_kafka import Producer
 from stream_nb.engine.records import Headers
 from stream_nb.kafka.confluent.clients import Clients, failure, translated
 from stream_nb.kafka.errors import Attempt, KafkaError, UnreachableError
-from stream_nb.kafka.interface import LARGEST_WRITE, LINGER_MS, Outgoing
+from stream_nb.kafka.interface import LARGEST_WRITE, LINGER_MS, REQUEST_SECONDS, Outgoing
 
 _CONFIG = {
     "acks": "all",
@@ -26,6 +26,8 @@ class _Producer:
         self._topic = topic
         self._attempt = Attempt(clients.servers, "write to", topic)
         self._producer = clients.make(Producer, {**_CONFIG, **config})
+        with translated(self._attempt):  # Unless it is connected, its first write waits 0.5 s.
+            self._producer.list_topics(topic, REQUEST_SECONDS)
 
     def close(self) -> None:
         if self._producer is not None:

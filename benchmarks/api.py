@@ -24,7 +24,7 @@ def run(bench: Bench) -> Iterator[str]:
         ),
     )
     rows = []
-    for row in learning.measure(seconds=2, repeats=bench.runs):
+    for row in learning.measure(seconds=5, repeats=bench.runs):
         rates = Figure(row["events_per_second"]), Figure(row["requests_per_second"])
         p50, p99 = Figure(row["p50_ms"], " ms"), Figure(row["p99_ms"], " ms")
         kept_up = rates[0].median >= 0.9 * learning.EVENTS_PER_SECOND
@@ -32,7 +32,8 @@ def run(bench: Bench) -> Iterator[str]:
         rows.append([row["client"], *rates, p50, p99, result])
     yield table(
         "`/predict` while learning",
-        f"`run --listen` from topic to topic, offered {learning.EVENTS_PER_SECOND:,} events/s.",
+        f"`run --listen` from topic to topic, offered {learning.EVENTS_PER_SECOND:,} events/s,"
+        " with the model at its memory cap, so that it also evicts.",
         ["Client", "Events/s learned", "Requests/s", "p50", "p99", "Result"],
         rows,
     )

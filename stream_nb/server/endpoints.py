@@ -1,8 +1,8 @@
 """The endpoints."""
 
 import asyncio
-from typing import Any
 
+import msgspec
 from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -15,6 +15,7 @@ from stream_nb.server.figures import Figures
 from stream_nb.server.messages import (
     MAX_EVENTS,
     MAX_EXPLAINED,
+    MAX_EXPLAINED_BYTES,
     Body,
     json_response,
     read_events,
@@ -89,12 +90,21 @@ class Endpoints:
     async def openapi(self, _: Request) -> Response:
         return json_response(describe_api(self._on_loopback))
 
-    def _explain_each(self, body: Body) -> list[dict[str, Any]]:
-        explanations: list[dict[str, Any]] = []
-        try:
-            explanations.extend(map(self._service.explain, body.events))
-        except StreamNBError as error:
-            if len(body.events) == 1 or isinstance(error, NotReadyError):
-                raise
-            raise StreamNBError(f"Event {len(explanations) + 1}: {error}") from None
+    def _explain_each(self, body: Body) -> list[msgspec.Raw]:
+        """Encoded one by one: with many classes, a few words take megabytes to explain."""
+        explanations, size = [], 0
+        for number, event in enumerate(body.events, 1):
+            if size > MAX_EXPLAINED_BYTES:
+                raise StreamNBError(
+                    f"The first {number - 1:,} explanations already pass the limit of"
+                    f" {MAX_EXPLAINED_BYTES >> 20} MiB for an answer. Split the list."
+                )
+            try:
+                explanation = msgspec.Raw(msgspec.json.encode(self._service.explain(event)))
+            except StreamNBError as error:
+                if len(body.events) == 1 or isinstance(error, NotReadyError):
+                    raise
+                raise StreamNBError(f"Event {number}: {error}") from None
+            explanations.append(explanation)
+            size += len(explanation)
         return explanations

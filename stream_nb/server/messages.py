@@ -18,6 +18,7 @@ from stream_nb.streams.decoding import decode_records
 
 MAX_EVENTS = 100_000
 MAX_EXPLAINED = 1_000
+MAX_EXPLAINED_BYTES = 2**25
 
 _SMALL_BYTES = 2**15
 _SMALL_EVENTS = 128

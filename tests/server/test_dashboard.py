@@ -5,7 +5,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from stream_nb import Pipeline
+from stream_nb import Pipeline, Tagger, evaluate
 from tests.broker.topic import eventually
 from tests.commands import write_lines
 from tests.report.stats import MARKUP
@@ -74,8 +74,26 @@ def test_bayes_rule_comes_out_as_in_the_textbook_and_bad_json_is_named(page, tmp
         expect(page.locator(".working td")).to_have_text(["6 of 6", "2 of 4", "×2.00"])
         explain(page, "skirt")
         expect(page.locator(".working td")).to_have_text(["2 of 4", "0 of 6", "decisive"])
-        explain(page, '{"wears": ')
+        explain(page, '{"wears": NaN}')
         expect(page.locator("#explain .problem")).to_contain_text("JSON")
+        expect(page.locator(".verdict")).to_have_count(0)
+
+
+def test_a_replica_shows_a_table_s_odds_and_what_a_threshold_does(page, tmp_path):
+    fields = ("marital-status", "kind-of-occupation", "highest-education")
+    rows = [{field: f"{field} of kind {n % 2}" for field in fields} for n in range(40)]
+    evaluate([row | {"label": n % 2} for n, row in enumerate(rows)], save=tmp_path / "model.snb")
+    with serving(Tagger(tmp_path / "model.snb")) as http:
+        page.goto(str(http.base_url))
+        expect(page.get_by_role("group", name="Events a second")).to_contain_text("this replica")
+        held_back = http.post("/explain", json=rows[0]).json() | {"prediction": None}
+        page.route("**/explain", lambda route: route.fulfill(json=held_back))
+        explain(page, json.dumps(rows[0]))
+        expect(page.locator(".words")).to_contain_text("so there is no prediction")
+        for width in (1024, 375):
+            page.set_viewport_size({"width": width, "height": 900})
+            working = page.locator(".working .scroll")
+            assert working.evaluate("box => box.scrollWidth - box.clientWidth") == 0
 
 
 @pytest.mark.usefixtures("token")

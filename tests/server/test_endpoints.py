@@ -36,6 +36,13 @@ def test_explain_agrees_with_predict(http):
     assert "prize" in json.dumps(explained)
 
 
+def test_a_short_list_cannot_ask_for_an_answer_that_fills_the_memory(http, monkeypatch):
+    one = len(http.post("/explain", json=SPAM).content)
+    monkeypatch.setattr("stream_nb.server.endpoints.MAX_EXPLAINED_BYTES", 3 * one)
+    assert len(http.post("/explain", json=[SPAM] * 3).json()) == 3
+    assert "first 4 explanations" in refusal(http.post("/explain", json=[SPAM] * 1000), 422)
+
+
 def test_reading_changes_nothing(http, learner):
     before = learner.replica.knowledge.model.snapshot()
     for path in ("/predict", "/explain"):

@@ -36,10 +36,12 @@ function flowPanel() {
 }
 
 function liveTiles(stats) {
-  const { events_per_second: rate, lag } = stats.live;
+  const { events_per_second: rate, lag, role } = stats.live;
+  // The other tiles are the state's, so a follower's 0 would read as a stream that has stopped.
+  const scope = role === "learner" ? "over the last seconds" : `in this ${role}`;
   return [
     accuracyTile("Recent accuracy", stats.recent),
-    tile("Events a second", count(rate), lag == null ? "over the last seconds" : lag ? `${compact(lag)} behind` : "no lag"),
+    tile("Events a second", count(rate), lag == null ? scope : lag ? `${compact(lag)} behind` : "no lag"),
     eventsTile(stats),
     labelsTile(stats, stats.labels.last_label_age),
     tile("Answered", percent(stats.prediction_mix.recent_answered), "of recent events"),

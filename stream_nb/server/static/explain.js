@@ -28,12 +28,7 @@ function explainPanel() {
       clearTimeout(timer);
       const [turn, typed] = [++asked, box.value.trim()];
       const body = typed.startsWith("{") ? typed : JSON.stringify({ [mainTextField(stats)]: typed });
-      const [left, right] = typed
-        ? await request("explain", body).then(
-            (explanation) => workedExample(JSON.parse(body), explanation),
-            (error) => [el("p.problem", { role: "alert" }, causeOf(error))],
-          )
-        : [];
+      const [left, right] = typed ? await workOut(body) : [];
       if (turn !== asked) return;
       fill(words, left);
       fill(working, right);
@@ -54,9 +49,24 @@ function explainPanel() {
   });
 }
 
+async function workOut(body) {
+  const problem = (text) => [el("p.problem", { role: "alert" }, text)];
+  let event;
+  try {
+    event = JSON.parse(body);
+  } catch (error) {
+    return problem(`Text that starts with { is read as JSON. ${error.message}`);
+  }
+  return request("explain", body).then((explanation) => workedExample(event, explanation), (error) => problem(causeOf(error)));
+}
+
 /** Two columns: the answer with the event in colour, and the working. */
 function workedExample(event, explanation) {
-  const classes = Object.entries(explanation.classes).sort(([, one], [, other]) => other.posterior - one.posterior);
+  // Names such as "10" and "2" lose the server's order, so a tie must be settled again.
+  const isPredicted = (name) => Number(name === explanation.prediction);
+  const classes = Object.entries(explanation.classes).sort(
+    ([one, first], [other, second]) => second.posterior - first.posterior || isPredicted(other) - isPredicted(one),
+  );
   if (classes.length < 2) return [note("The model needs lessons of two classes before it can weigh an event.")];
   const [[leader, { posterior }], [rival]] = classes;
   const evidenceOf = ({ log_likelihood: logs }) => (logs[leader] ?? -Infinity) - (logs[rival] ?? -Infinity) || 0;
@@ -69,6 +79,8 @@ function workedExample(event, explanation) {
   return [
     [
       el("p.verdict", el("strong", named(leader)), ` with probability ${percent(posterior, 2)}`),
+      explanation.prediction !== leader &&
+        note("That is under its threshold, so ", explanation.prediction === null ? "there is no prediction" : ["the prediction is ", named(explanation.prediction)], "."),
       colouredEvent(event, features, explanation.unseen),
       legend,
       bayesRule(classes, explanation),

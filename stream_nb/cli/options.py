@@ -151,7 +151,11 @@ TOPICS = [
         "POSITION",
         "Where to begin on a new topic: earliest (the default), latest or a time.",
     ),
-    option("--group", "NAME", "The consumer group, in place of the one named after the state."),
+    option(
+        "--group",
+        "NAME",
+        "The consumer group, in place of the state's. Taggers need one of their own.",
+    ),
     *KAFKA,
 ]
 JSON = [option("--json", None, "Print one JSON object.")]

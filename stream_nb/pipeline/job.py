@@ -16,6 +16,7 @@ from stream_nb.streams.feed import Feed
 BATCH_RECORDS = 4096
 
 _RATE_SECONDS = 3
+_SAMPLE_SECONDS = 0.05
 
 
 class Job(ABC):
@@ -33,7 +34,8 @@ class Job(ABC):
         self.feed: Feed | None = None
         self.events = 0
         self.rejected = 0
-        self._samples = deque([(time.monotonic(), 0)], maxlen=64)
+        self._started = time.monotonic()
+        self._samples: deque[tuple[float, int]] = deque(maxlen=64)
 
     def work(self) -> None:
         """Do the job. In the main thread, SIGINT and SIGTERM stop it cleanly."""
@@ -52,15 +54,18 @@ class Job(ABC):
 
     def live(self) -> dict[str, Any]:
         """How this process is doing. It takes no lock, so it is always quick."""
-        now, events, samples = time.monotonic(), self.events, list(self._samples)
-        self._samples.append((now, events))
-        then, before = ([s for s in samples if s[0] <= now - _RATE_SECONDS] or samples[:1])[-1]
+        now, events = time.monotonic(), self.events
+        recent = (before for at, before in list(self._samples) if at >= now - _RATE_SECONDS)
+        seconds = min(_RATE_SECONDS, max(now - self._started, _SAMPLE_SECONDS))
         return {
-            "events_per_second": (events - before) / (now - then) if now > then else 0.0,
+            "events_per_second": max(0, events - next(recent, events)) / seconds,
             "lag": feed.lag if (feed := self.feed) else None,
         }
 
     def count(self, outcome: Outcome) -> Outcome:
+        now = time.monotonic()
+        if not self._samples or now >= self._samples[-1][0] + _SAMPLE_SECONDS:
+            self._samples.append((now, self.events))
         self.events += outcome.events
         self.rejected += len(outcome.rejects)
         return outcome

@@ -15,6 +15,7 @@ from stream_nb.engine.knowledge import Knowledge
 from stream_nb.engine.rules import WEEK_MS
 from stream_nb.engine.spool import Spool
 from stream_nb.errors import StreamNBError
+from stream_nb.model.warming import compile_if_cold
 from stream_nb.pipeline.advice import unknown_threshold
 from stream_nb.pipeline.backups import Backups
 from stream_nb.pipeline.options import Options
@@ -107,7 +108,7 @@ class Pipeline(Service):
                 return self._lead(None, spool)
         state = self.replica.state = open_state(
             str(self._state),
-            self.options.kafka(),
+            self.options.kafka,
             create=True,
             group=self.options.group,
             keep_waiting_ms=self._blank.rules.wait_ms or WEEK_MS,
@@ -117,7 +118,7 @@ class Pipeline(Service):
             try:
                 return self._lead(self.replica.knowledge, state.spool())
             except DeposedError:
-                log.warning("Another run has taken over. Going back to the last commit.")
+                log.warning("Another process has taken over. Going back to the last commit.")
                 with self.replica.lock:
                     self.ready, self.replica.knowledge = False, None
                 state.rewind()
@@ -138,6 +139,7 @@ class Pipeline(Service):
                 with Streams(self.options, self.stopping) as streams:
                     for place in filter(on_kafka, (self._source, self._labels)):
                         streams.source(str(place), self.options.read_options(knowledge))
+                compile_if_cold()
                 log.info("Standing by, to take over if no other run is learning.")
         return False
 
@@ -148,21 +150,22 @@ class Pipeline(Service):
             feed = Feed(*(self._open(streams, place, knowledge) for place in places))
             sinks = None if self._state is None else knowledge.ledger.sinks
             outputs = streams.outputs(self._sinks, self._route, self._rejects, saved=sinks)
+            compile_if_cold()  # Only now, so that a mistyped address is named without the wait.
             term = self._term(knowledge, spool, feed)
             # `earliest` needs no saving, and left unsaved it lets a failed first try start anew.
             starts = {} if self.options.start == "earliest" else feed.positions()
             term.begin(
                 starts, outputs.flush(), whole=not saved or saved.model is not knowledge.model
             )
-            with self._in_office(knowledge, feed), closing(term), self._undoing(saved, knowledge):
-                self._work(feed, term, outputs, knowledge)
+            with self._in_office(knowledge, feed), closing(term), self._undoing(saved, term):
+                self._work(feed, term, outputs)
 
-    def _work(self, feed: Feed, term: Term, outputs: Outputs, knowledge: Knowledge) -> None:
-        is_new = knowledge.is_blank
+    def _work(self, feed: Feed, term: Term, outputs: Outputs) -> None:
+        is_new = term.knowledge.is_blank
         runner.run(feed, term, outputs, self.stopping)
         if feed.finished:
             term.finish()
-            self._check(knowledge, term.survey, is_new)
+            self._check(term.knowledge, term.survey, is_new)
         if self.serves and not self.options.until_end:
             runner.run(feed, term, outputs, self.stopping, past_the_end=True)
         runner.commit(feed, term, outputs)
@@ -185,16 +188,17 @@ class Pipeline(Service):
         return knowledge
 
     @contextmanager
-    def _undoing(self, saved: Knowledge | None, knowledge: Knowledge) -> Iterator[None]:
+    def _undoing(self, saved: Knowledge | None, term: Term) -> Iterator[None]:
         """Put a new state back as it was after a false start, for a corrected run to follow."""
-        state, before = self.replica.state, None
+        state, knowledge, before = self.replica.state, term.knowledge, None
         if state and knowledge.is_blank:
             before = replace(saved or Options().knowledge(), ledger=knowledge.ledger).snapshot()
         try:
             yield
         except FalseStartError:
             # What a topic taught may have left its retention, and could not be learned again.
-            if state and before and not (on_kafka(self._source) and knowledge.model.lessons):
+            irreplaceable = on_kafka(self._source) and knowledge.model.lessons
+            if state and before and not (irreplaceable or term.has_acknowledged):
                 state.commit(before, range(0))
             raise
 

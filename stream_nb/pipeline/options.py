@@ -137,7 +137,9 @@ class Options:
             may_grow=resume,
         )
 
+    @cached_property
     def kafka(self) -> KafkaOptions:
+        """One for all connections, since --kafka-config may be a pipe, which reads only once."""
         config = Path(self.kafka_config) if self.kafka_config else None
         return KafkaOptions(client=self.client, config=config)
 

@@ -53,7 +53,7 @@ class Streams(ExitStack):
 
         source = (GroupSource if shared else TopicSource)(
             TopicAddress.parse(str(name)),
-            options.kafka(),
+            options.kafka,
             read,
             start=options.start,
             until_end=options.until_end,
@@ -72,7 +72,7 @@ class Streams(ExitStack):
             return self._own(files.open_sink(str(place), resume=resume))
         from stream_nb.streams.topics import TopicSink
 
-        address, kafka = TopicAddress.parse(str(place)), self._options.kafka()
+        address, kafka = TopicAddress.parse(str(place)), self._options.kafka
         return self._own(
             TopicSink(address, kafka, partitions=self._partitions or 1, cut=cut, stop=self._stop)
         )

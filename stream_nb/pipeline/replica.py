@@ -30,7 +30,7 @@ class Replica:
     def open(self, model: Location, options: Options, stop: threading.Event | None = None) -> Self:
         """Start to follow `model`, as a reader."""
         if on_kafka(model) or Path(model).is_dir():
-            self.state = open_state(str(model), options.kafka(), create=False, stop=stop)
+            self.state = open_state(str(model), options.kafka, create=False, stop=stop)
         elif Path(model).exists():
             self._file = Path(model)
         else:
@@ -44,10 +44,10 @@ class Replica:
         """Take in what is new, waiting up to `timeout` seconds if nothing is."""
         if self.state:
             for entry in self.state.read(timeout):
-                if entry.is_snapshot:
+                if entry.is_snapshot or self.knowledge is None:
                     self.knowledge = Knowledge.read(entry.payload, None)
                 else:
-                    with self.lock:
+                    with self.knowledge.model.holding(self.lock):
                         self.knowledge = Knowledge.read(entry.payload, self.knowledge)
                 self.committed_at = time.monotonic()
         elif self._file and not self._reload(self._file):

@@ -86,8 +86,11 @@ class Service(Job):
         return predictions
 
     def explain(self, event: Any) -> dict[str, Any]:
+        """The working behind `predict`, whose thresholds it shares."""
         with self._knowledge() as knowledge:
-            return explain(knowledge, event)
+            outcome = self._answer(knowledge, request_batch([event]), late_labels=False)
+            working = explain(knowledge, event)
+        return working | {"prediction": outcome.word()[0][0]["prediction"]}
 
     def learn(self, records: Sequence[Any]) -> "Future[dict[str, int]]":
         """Hand over events or late labels. The future is done once they are committed."""
@@ -109,15 +112,18 @@ class Service(Job):
 
     def answer(self, batch: Batch, late_labels: bool = True) -> Outcome:
         with self._knowledge() as knowledge:
-            if self._answerer is None or self._answerer.model is not knowledge.model:
-                self._answerer = Answerer(knowledge.model, self.style)
-            return answer(batch, self._answerer, self.options.rules(knowledge.rules), late_labels)
+            return self._answer(knowledge, batch, late_labels)
 
     @property
     def batch_limit(self) -> int:
         knowledge = self.replica.knowledge
         fits = _BATCH_PROBABILITIES // (1 + len(knowledge.model.classes if knowledge else ()))
         return min(fits, _SHARED_BATCH_RECORDS if self.serves else BATCH_RECORDS)
+
+    def _answer(self, knowledge: Knowledge, batch: Batch, late_labels: bool) -> Outcome:
+        if self._answerer is None or self._answerer.model is not knowledge.model:
+            self._answerer = Answerer(knowledge.model, self.style)
+        return answer(batch, self._answerer, self.options.rules(knowledge.rules), late_labels)
 
     @contextmanager
     def _knowledge(self) -> Iterator[Knowledge]:

@@ -39,7 +39,7 @@ class Term:
     ) -> None:
         self._service = service
         self._replica = service.replica
-        self._knowledge = engine.knowledge
+        self.knowledge = engine.knowledge
         self._engine = engine
         self._spool = spool
         self.survey = Survey(engine.knowledge, service.options.named_fields())
@@ -48,6 +48,7 @@ class Term:
         self._probation = probation
         self._waiting: list[tuple[Future[dict[str, int]], dict[str, int]]] = []
         self._changed = self._stepped = False
+        self.has_acknowledged = False
         self._next_advice = 0.0
 
     def keep_up(self) -> bool:
@@ -87,8 +88,8 @@ class Term:
         self._write(sources, sinks, whole)
 
     def commit(self, sources: dict[str, Position], sinks: dict[str, Position]) -> bool:
-        failing, saved = self._probation.failing, self._knowledge.ledger.sources
-        if failing and self._knowledge.is_blank and not self._waiting:
+        failing, saved = self._probation.failing, self.knowledge.ledger.sources
+        if failing and self.knowledge.is_blank and not self._waiting:
             return False
         sources = {name: at for name, at in sources.items() if name not in failing}
         if self._changed or any(saved.get(name) != at for name, at in sources.items()):
@@ -97,7 +98,8 @@ class Term:
                 self._advise()
         while self._waiting:
             future, counts = self._waiting.pop()
-            future.set_result(counts | {"model": self._knowledge.model.lessons})
+            self.has_acknowledged = True
+            future.set_result(counts | {"model": self.knowledge.model.lessons})
         self._tidy(ending=False)
         return not failing
 
@@ -114,18 +116,18 @@ class Term:
         state = self._replica.state
         # Commits hold the events that were learned. A state at rest should hold only counts.
         if state and not self._changed and (state.wants_snapshot or (ending and self._stepped)):
-            state.snapshot(self._knowledge.snapshot())
+            state.snapshot(self.knowledge.snapshot())
         if self._backups:
-            self._backups.save_if_due(self._knowledge, ending)
+            self._backups.save_if_due(self.knowledge, ending)
 
     def _step(self, batch: Batch) -> Outcome:
-        with self._replica.lock:
+        with self.knowledge.model.holding(self._replica.lock):
             outcome = self._engine.step(batch, now_ms())
         self._changed = self._stepped = True
         return self._service.count(outcome)
 
     def _write(self, sources: dict[str, Position], sinks: dict[str, Position], whole: bool) -> None:
-        knowledge, state = self._knowledge, self._replica.state
+        knowledge, state = self.knowledge, self._replica.state
         ledger = knowledge.ledger
         if state is None:
             self._spool.drop_before(ledger.spool_start)
@@ -139,7 +141,7 @@ class Term:
 
     def _advise(self) -> None:
         if time.monotonic() >= self._next_advice and (
-            advice := advise(self._knowledge, self._service.style)
+            advice := advise(self.knowledge, self._service.style)
         ):
             self._next_advice = time.monotonic() + _ADVICE_SECONDS
             log.warning("%s", advice)

@@ -132,7 +132,7 @@ def _edit(
 ) -> Knowledge:
     """Take the lead for a moment, and commit whole what `edit` makes of the state."""
     with closing(Replica()) as replica:
-        state = open_state(str(location), options.kafka(), create=True, keep_waiting_ms=0)
+        state = open_state(str(location), options.kafka, create=True, keep_waiting_ms=0)
         replica.state = state
         for _ in range(_TRIES):
             with suppress(DeposedError):

@@ -1,5 +1,6 @@
 import logging
 import threading
+import time
 from collections import Counter
 from contextlib import closing
 
@@ -137,7 +138,7 @@ def test_content_is_erased_from_the_state_when_its_wait_ends(tmp_path, state):
 
 def test_a_state_at_rest_holds_no_learned_event_whole(state):
     Pipeline([{"text": "one two three", "label": "a"}], state=state).run()
-    with closing(open_state(str(state), Options().kafka(), create=False)) as opened:
+    with closing(open_state(str(state), Options().kafka, create=False)) as opened:
         (entry,) = opened.read()
     assert b"three" in entry.payload
     assert b"one two three" not in entry.payload
@@ -197,6 +198,27 @@ def test_a_second_learner_on_a_folder_is_refused_while_a_tagger_follows(events, 
         tagger.stop()
         for thread in filter(threading.Thread.is_alive, threads):
             thread.join()
+
+
+def test_an_explanation_predicts_under_the_same_thresholds(events):
+    pipeline = Pipeline(events, state=None, threshold={"spam": 1})
+    pipeline.run()
+    working = pipeline.explain({"text": "spam1 spam2 spam3"})
+    assert (working["probabilities"]["spam"] > 0.5, working["prediction"]) == (True, "ham")
+
+
+def test_a_false_start_does_not_undo_an_acknowledged_lesson(state):
+    def source():
+        lesson = pipeline.learn([{"text": "win", "label": "spam"}])
+        while not lesson.done():
+            time.sleep(0.03)  # A slow iterator's records are not held back for a full batch.
+            yield {"label": "odd"}
+        yield from [{"label": "odd"}] * 100
+
+    pipeline = Pipeline(source(), state=state, classes="spam,ham")
+    with pytest.raises(StreamNBError, match="first 100 records"):
+        pipeline.run()
+    assert read_model(state, Options()).model.lessons == 1
 
 
 def test_the_fields_are_told_and_a_giveaway_is_named(caplog):

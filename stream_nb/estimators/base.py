@@ -15,7 +15,7 @@ from river import base
 
 from stream_nb.errors import StreamNBError
 from stream_nb.estimators import frames
-from stream_nb.estimators.lessons import Lessons, check_label
+from stream_nb.estimators.lessons import Lessons, as_weight, check_label
 from stream_nb.estimators.probabilities import Answer, Probabilities, by_class
 from stream_nb.features import Packed, pack
 from stream_nb.features.packing import spell_key as field_name
@@ -31,27 +31,28 @@ class Setting:
     """A parameter that lives in the model's settings, so that the two can't disagree."""
 
     def __set_name__(self, owner: type, name: str) -> None:
-        self.spell_key = name
+        self._name = name
 
     def __get__(self, estimator: "Estimator | None", owner: type) -> Any:
         if estimator is None:
             return self
-        value = getattr(estimator._model.settings, self.spell_key)
+        value = getattr(estimator._model.settings, self._name)
         # river's `clone` takes a tuple for a nested estimator.
         return (list(value) or None) if isinstance(value, tuple) else value
 
     def __set__(self, estimator: "Estimator", value: Any) -> None:
         with estimator._lock:
             model = estimator._model
-            settings = settings_of(
-                **msgspec.structs.asdict(model.settings) | {self.spell_key: value}
-            )
+            settings = settings_of(**msgspec.structs.asdict(model.settings) | {self._name: value})
             estimator._model = model.with_settings(settings) if model.lessons else Model(settings)
 
 
 def settings_of(**given: Any) -> Settings:
     """Settings from parameters, of which None means the default."""
     given = {name: value for name, value in given.items() if value is not None}
+    for name in given.keys() & {"text", "category", "number", "ignore"}:
+        if not isinstance(given[name], Iterable):  # a column's number
+            given[name] = [given[name]]
     if "max_memory" in given:
         given["max_memory"] = parse_size(given["max_memory"], "max_memory")
     return Settings(**given)
@@ -72,14 +73,14 @@ class Estimator(base.Classifier):
         check_label(y)
         x = self._features(x)
         with self._lock:
-            self._model.learn_one(x, y, w)
+            self._model.learn_one(x, y, w if type(w) is float else as_weight(w))
 
     def forget_one(self, x: Event, y: Any, w: float = 1.0) -> None:
-        """Undo `learn_one(x, y, w)` exactly. The model `auto` can't."""
+        """Undo `learn_one(x, y, w)`. The model `auto` can't."""
         check_label(y)
         x = self._features(x)
         with self._lock:
-            self._model.forget_one(x, y, w)
+            self._model.forget_one(x, y, as_weight(w))
 
     def predict_proba_one(self, x: Event, **kwargs: Any) -> Answer:
         """Each learned class's probability."""
@@ -128,7 +129,7 @@ class Estimator(base.Classifier):
         """Add what `other` has learned to this model. Their settings must agree."""
         if not isinstance(other, type(self)) and not isinstance(self, type(other)):
             raise StreamNBError(
-                f"A {type(other).__name__} can't be merged into a {type(self).__name__}."
+                f"{type(other).__name__} can't be merged into {type(self).__name__}."
                 " Learn both with the same class of stream_nb."
             )
         theirs = other._copy_model()  # so that no thread ever holds two locks
@@ -195,8 +196,14 @@ class Estimator(base.Classifier):
         return {}
 
     def _pack(self, events: Events) -> Packed:
-        listed: list[Event] = [*(self._rows(events) if frames.is_frame(events) else events)]
-        packed = pack(self._features_many(listed))
+        if frames.is_frame(events):
+            events = self._rows(events)
+        elif isinstance(events, Mapping | str) or not isinstance(events, Iterable):
+            raise StreamNBError(
+                f"The events are of type {type(events).__name__}. Give a list of dicts or a data"
+                " frame, or for a single event use the method that ends in _one."
+            )
+        packed = pack(self._features_many(list(events)))
         if packed.problems:
             index = min(packed.problems)
             raise StreamNBError(f"The event at index {index} is refused. {packed.problems[index]}")

@@ -24,7 +24,7 @@ def totals(model: Model, field: str) -> Totals:
     tables = model._driver.tables
     for entry in tables.fields[: tables.field_count]:
         row = tables.rows[entry.row]
-        if entry.vocabulary and spell_key(tables, row) == field:
+        if entry.vocabulary and _name(tables, row) == field:
             return Totals(_by_class(model, row), int(entry.vocabulary))
     return Totals(Counts(), 0)
 
@@ -34,8 +34,8 @@ def features(model: Model) -> Iterator[tuple[str, str, Counts]]:
     tables = model._driver.tables
     for row in _rows(tables):
         yield (
-            spell_key(tables, field_row(tables, row)),
-            spell_key(tables, row),
+            _name(tables, field_row(tables, row)),
+            _name(tables, row),
             _by_class(model, row),
         )
 
@@ -44,7 +44,7 @@ def moments(model: Model) -> Iterator[tuple[str, Any, float, float, float]]:
     """Each number in each class: its field, the class, weight, mean and n − 1 variance."""
     tables = model._driver.tables
     for row in _rows(tables):
-        field = spell_key(tables, field_row(tables, row))
+        field = _name(tables, field_row(tables, row))
         for cell in cells_of(tables, row) if row.kind == MOMENTS else ():
             weight, mean, squares = (float(cell[name]) for name in ("count", "pro", "con"))
             variance = squares / (weight - 1) if weight > 1 else 0.0
@@ -61,5 +61,5 @@ def _by_class(model: Model, row: Any) -> Counts:
     return Counts(dict(zip(labels, cells["count"].tolist(), strict=True)))
 
 
-def spell_key(tables: Any, row: Any) -> str:
+def _name(tables: Any, row: Any) -> str:
     return bytes(tables.names[row.name : row.name + row.name_length]).decode(errors="ignore")

@@ -1,6 +1,7 @@
 """Checks labels and weights. A batch is checked whole, so that a bad one changes nothing."""
 
 import contextlib
+import re
 from collections.abc import Hashable, Iterable
 from typing import Any
 
@@ -10,6 +11,9 @@ from stream_nb.bundle import Array
 from stream_nb.errors import StreamNBError
 from stream_nb.limits import MAX_CLASSES, MAX_LABEL_CHARACTERS
 from stream_nb.model.model import Model, check_weights
+
+_NO_WEIGHT = "A weight is not a number that a float can hold. Give one number for each event."
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Lessons:
@@ -29,8 +33,9 @@ class Lessons:
         for label in self._classes:
             check_label(label)
         if self.weights is not None and not self.weights.all():
-            taught = {self._labels[row] for row in np.flatnonzero(self.weights)}
-            self._classes = [label for label in self._classes if label in taught]
+            # Classes come in the order of their first real lessons, as they do one by one.
+            taught = dict.fromkeys(self._labels[row] for row in np.flatnonzero(self.weights))
+            self._classes = [label for label in taught if not _is_missing(label)]
 
     def sort_classes(self) -> None:
         """Let new classes be added in sorted order, if their labels have one."""
@@ -57,11 +62,23 @@ def check_label(label: Any) -> None:
                 f"A label has {len(label):,} characters, and the limit is {MAX_LABEL_CHARACTERS}."
                 " Check that it is the class, and not the text."
             )
+        if not label.isascii() and _SURROGATE.search(label):
+            raise StreamNBError(
+                f"The label {label!r} is not valid Unicode, so it could not be saved. Check the"
+                " encoding that it was read with."
+            )
     elif not isinstance(label, int) and _is_missing(_hashable(label)):
         raise StreamNBError(
             f"A label is {label!r}, which names no class. Leave that event out, or use"
             " predict_learn_many, where it is only tested."
         )
+
+
+def as_weight(weight: Any) -> float:
+    try:
+        return float(weight)
+    except (TypeError, ValueError, OverflowError):
+        raise StreamNBError(_NO_WEIGHT) from None
 
 
 def _hashable(label: Any) -> Hashable:
@@ -88,13 +105,15 @@ def _weights(weights: float | Iterable[float], count: int) -> Array | None:
     listed = _as_list(weights, "weights", count)
     try:
         numbers = np.array(listed, np.float64).reshape(count)
-    except (TypeError, ValueError):
-        raise StreamNBError("A weight is not a number. Give one number for each event.") from None
+    except (TypeError, ValueError, OverflowError):
+        raise StreamNBError(_NO_WEIGHT) from None
     return check_weights(numbers)
 
 
 def _as_list(values: Any, name: str, count: int) -> list[Any]:
     """Arrays and series give Python's own ints and strings, as a loop over a list would."""
+    if not isinstance(values, Iterable):
+        raise StreamNBError(f"The {name} are {values!r:.40}. Give a list, with one for each event.")
     convert = getattr(values, "tolist", None) or getattr(values, "to_list", None)
     listed = list(convert() if convert else values)
     if len(listed) != count:

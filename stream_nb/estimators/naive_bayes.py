@@ -1,14 +1,17 @@
 """The classifier for whole events."""
 
 import contextlib
+import functools
 import itertools
 import operator
 from collections.abc import Iterable, Mapping
 
 from stream_nb.errors import StreamNBError
 from stream_nb.estimators.base import Estimator, Event, Setting, settings_of
+from stream_nb.features.packing import spell_key
 from stream_nb.model.roles import Roles
 from stream_nb.model.settings import DEFAULT_MAX_MEMORY
+from stream_nb.nesting import take_nested
 
 Fields = str | Iterable[str] | None
 
@@ -44,6 +47,7 @@ class NaiveBayes(Estimator):
     ) -> None:
         kinds = {"text": text, "category": category, "number": number, "ignore": ignore}
         settings = settings_of(model=model, alpha=alpha, max_memory=max_memory, **kinds)
+        label, id = (None if field is None else spell_key(field) for field in (label, id))
         for role, field in (("label", label), ("id", id)):
             if field is not None and (kind := settings.kinds().get(field)):
                 raise StreamNBError(
@@ -58,21 +62,32 @@ class NaiveBayes(Estimator):
         return {"alpha", "max_memory"}
 
     def _features(self, x: Event) -> Event:
-        # The model words the error for what is no mapping.
-        if (type(x) is dict or isinstance(x, Mapping)) and (self.label in x or self.id in x):
+        if type(x) is not dict:
+            if not isinstance(x, Mapping):
+                return x  # the model words the error
             x = dict(x)
-            x.pop(self.label, None)
-            x.pop(self.id, None)
-        return super()._features(x)
+        x = super()._features(x)
+        if not x.keys().isdisjoint(_keys(self.label, self.id)):
+            x = dict(x)
+            for field in (self.label, self.id):
+                if field is not None:
+                    take_nested(x, field, None)
+        return x
 
     def _features_many(self, events: list[Event]) -> list[Event]:
         if events and self._features(events[0]) is not events[0]:
             return super()._features_many(events)
         with contextlib.suppress(TypeError, ValueError):  # one of them is no mapping
-            for field in (self.label, self.id):
+            for field in _keys(self.label, self.id):
                 if any(map(operator.contains, events, itertools.repeat(field))):
                     return super()._features_many(events)
         return events
 
     def _sections(self) -> dict[str, bytes]:
         return Roles(self.label, self.id).as_section()
+
+
+@functools.lru_cache
+def _keys(*fields: str | None) -> set[str]:
+    """The keys under which an event may hold these fields, as they are or nested."""
+    return {key for field in fields if field is not None for key in (field, field.split(".")[0])}

@@ -126,6 +126,10 @@ def _notes(explanation: Explanation) -> Iterator[Text]:
         sums = (_smoothing(explanation, feature, first) for feature in explanation["features"])
         if example := next(filter(None, sums), None):
             yield Text(example)
+    if any(feature["kind"] == "number" for feature in explanation["features"][:_MOST_FEATURES]):
+        yield Text("Under a number's factor: its mean ± standard deviation in the class.")
+    if not explanation["features"]:
+        yield Text("The model knows none of this event's features.")
     if len(explanation["classes"]) > _MOST_COLUMNS:
         count = len(explanation["classes"])
         yield Text(f"The {_MOST_COLUMNS} likeliest of {count:,} classes; --json has all.")
@@ -187,6 +191,10 @@ def _posteriors(explanation: Explanation) -> Table:
 def _feature_name(feature: Feature) -> str:
     field, name = _name(feature["field"]), _name(feature["feature"])
     times = "" if feature.get("times", 1) == 1 else f" ({feature['times']:.4g} times)"
+    if feature["kind"] == "combination":
+        fields, values = (feature[key].split(" & ") for key in ("field", "feature"))
+        if len(fields) == len(values):  # unless the user's own words hold an &
+            return " & ".join(map("{} = {}".format, map(_name, fields), map(_name, values)))
     if feature["kind"] in _TEXT_KINDS:
         return f'{field}: "{name}"{times}' if field else f'"{name}"{times}'
     return f"{field}{':' if feature['kind'] == 'shape' else ' ='} {name}{times}"

@@ -59,8 +59,11 @@ def test_a_bad_event_is_refused(untouched, event, message):
         (pd.NA, 1, "names no class"),
         ("a", -1, "weight is -1"),
         ("a", math.nan, "weight is nan"),
+        ("a", "heavy", "weight is not a number"),
+        ("a", 10**400, "weight is not a number"),
+        ("caf\udce9", 1, "not valid Unicode"),
     ],
-    ids=range(7),
+    ids=range(10),
 )
 def test_a_bad_label_or_weight_is_refused(untouched, label, weight, message):
     with pytest.raises(StreamNBError, match=message):
@@ -74,6 +77,20 @@ def test_a_batch_that_does_not_fit_is_refused_whole(untouched):
         untouched.predict_learn_many([GOOD, GOOD], ["new"])
     with pytest.raises(StreamNBError, match="at most 10,000 classes"):
         untouched.predict_learn_many([GOOD] * MAX_CLASSES, range(1, MAX_CLASSES + 1))
+
+
+def test_one_event_or_label_is_no_batch(untouched):
+    for events in (GOOD, {}, None):
+        with pytest.raises(StreamNBError, match="Give a list of dicts"):
+            untouched.predict_many(events)
+    with pytest.raises(StreamNBError, match="The labels are 5"):
+        untouched.learn_many([GOOD], 5)
+
+
+def test_a_weight_of_zero_does_not_give_a_class_its_place(tmp_path):
+    batched, single = NaiveBayes(), NaiveBayes()
+    batched.predict_learn_many([GOOD] * 4, ["a", "b", None, "a"], [0, 1, 1, 1])
+    assert saved(batched, tmp_path) == saved(taught(single, [GOOD] * 2, "ba"), tmp_path)
 
 
 def test_a_missing_label_or_a_weight_of_zero_only_tests(untouched):
@@ -143,6 +160,32 @@ def test_label_and_id_may_be_other_fields_and_are_saved(tmp_path):
         working = load(tmp_path / file).explain_one(events[0])
         assert {feature["field"] for feature in working["features"]} == {"label", "id"}
         assert working["unseen"] == []
+
+
+def test_a_nested_label_or_id_is_never_a_feature(tmp_path):
+    plain = [{"text": "hi"}, {"text": "hi", "meta": {"lang": "en"}}, {"text": "ho"}]
+    whole = [
+        plain[0],
+        {"text": "hi", "meta": {"lang": "en", "class": "b", "key": 1}},
+        {"text": "ho", "meta.class": "a"},
+    ]
+    expected, batched, single = (NaiveBayes(label="meta.class", id="meta.key") for _ in range(3))
+    batched.learn_many(whole, "aba")
+    assert saved(batched, tmp_path) == saved(taught(expected, plain, "aba"), tmp_path)
+    assert saved(taught(single, whole, "aba"), tmp_path) == saved(expected, tmp_path)
+    assert whole[1]["meta"] == {"lang": "en", "class": "b", "key": 1}
+
+
+def test_columns_may_be_named_by_their_numbers(tmp_path):
+    frame = pd.DataFrame([["ham", "see you", "x"], ["spam", "win win", "y"]])
+    model = NaiveBayes(label=0, ignore=2)
+    model.learn_many(frame, frame[0])
+    model.save(tmp_path / "model.snb")
+    model = load(tmp_path / "model.snb")
+    model.learn_one({0: "ham", 1: "see"}, "ham")
+    working = model.explain_one({0: "ham", 1: "see", 2: "x"})
+    assert [feature["field"] for feature in working["features"]] == ["1"]
+    assert working["unseen"] == []
 
 
 def test_the_commands_read_the_file_of_a_river_style_class(tmp_path):

@@ -105,3 +105,18 @@ def test_users_text_stays_text():
 def test_models_with_no_class_or_one():
     assert "has learned nothing yet" in shown([], {"text": "hello"})
     assert "only, 100.00%" in shown([({"text": "hello"}, "only")], {"text": "hello"})
+
+
+def test_a_combination_puts_each_value_beside_its_field():
+    lessons = [({"shop": "Acme", "paid": True}, "a"), ({"shop": "B & Q", "paid": False}, "b")]
+    assert "shop = acme & paid = true" in shown(lessons, lessons[0][0], width=120)
+    assert "shop & paid = B & Q & false" in shown(lessons, lessons[1][0], 120, category="shop")
+
+
+def test_it_says_what_stands_under_a_number_and_when_nothing_is_known():
+    lessons = [({"size": 1}, "a"), ({"size": 5}, "b")]
+    known, unknown = shown(lessons, {"size": 2}), shown(lessons, {"weight": 2})
+    assert "mean ± standard deviation" in known
+    assert "knows none" not in known
+    assert "knows none" in unknown
+    assert "standard deviation" not in unknown

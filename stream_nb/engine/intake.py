@@ -11,6 +11,7 @@ from stream_nb.engine.labels import ABSENT, NO_LABEL, Classes, as_text
 from stream_nb.engine.records import Batch, Unreadable
 from stream_nb.engine.rules import Rules
 from stream_nb.features import Packed, pack
+from stream_nb.nesting import take_nested
 
 # Escaping can make a record six times as long, and a reject has to fit in a Kafka message.
 REJECT_BYTES = 100_000
@@ -98,26 +99,14 @@ def _objects(values: list[Any], causes: dict[int, str]) -> list[dict[str, Any]]:
 
 def _take(events: list[dict[str, Any]], name: str, default: Any) -> list[Any]:
     if "." in name:
-        return [_take_nested(event, name, default) for event in events]
+        return [take_nested(event, name, default) for event in events]
     return [event.pop(name, default) for event in events]
-
-
-def _take_nested(event: dict[str, Any], name: str, default: Any) -> Any:
-    outer, _, inner = name.partition(".")
-    if name in event or not isinstance(event.get(outer), dict):
-        return event.pop(name, default)
-    # A copy, because the caller's own events and the kept fields share nested objects.
-    rest = event[outer] = dict(event[outer])
-    value = _take_nested(rest, inner, default)
-    if not rest:
-        del event[outer]
-    return value
 
 
 def _kept(event: dict[str, Any], keep: tuple[str, ...]) -> dict[str, Any]:
     if "*" in keep:
         return dict(event)
-    fields = ((name, _take_nested(dict(event), name, ABSENT)) for name in keep)
+    fields = ((name, take_nested(dict(event), name, ABSENT)) for name in keep)
     return {name: value for name, value in fields if value is not ABSENT}
 
 

@@ -84,7 +84,7 @@ class Tagger(Service):
     def step(self, batch: Batch) -> Outcome:
         if self._survey:
             self._survey.look(batch)
-            if self._survey.fields:
+            if set(self._survey.fields.values()) - {"label", "id"}:
                 self._check_fields(self._survey)
         return self.count(self.answer(batch))
 
@@ -102,16 +102,17 @@ class Tagger(Service):
     def _check_fields(self, survey: Survey) -> None:
         self._survey = None
         with self._knowledge() as knowledge:
-            known = knowledge.model.fields()
-        if known and not known.keys() & survey.fields.keys():
+            # A bag of word counts has no fields of its own.
+            known = [name for name in knowledge.model.fields() if name]
+        if known and survey.fields.keys().isdisjoint(known):
             self._complain(
-                f"The model knows the fields {', '.join(list(known)[:10])}, and these events have"
+                f"The model knows the fields {', '.join(known[:10])}, and these events have"
                 f" none of them: {survey.describe()}. Rename them, or name a table's --columns."
             )
 
     def _complain(self, problem: str) -> None:
-        """A topic, or the learner, may yet bring what is missing."""
-        if not on_kafka(self._source):
+        """A live source, or the learner, may yet bring what is missing."""
+        if not on_kafka(self._source) and self._source != "-":
             raise StreamNBError(problem)
         log.warning("%s", problem)
 

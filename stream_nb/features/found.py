@@ -89,6 +89,7 @@ class Found(Bundle):
             folded=characters.POINTS,
             lacks=NOTHING,
             count=0,
+            numbers=0,  # how many of them are MOMENTS
             point_count=0,
             source_count=0,
             atom_count=0,
@@ -185,5 +186,5 @@ def clear(found: Found) -> None:
     features, slots = found.features, found.slots
     for index in range(found.count):
         slots[features[index].slot] = 0
-    found.count = found.point_count = found.atom_count = 0
+    found.count = found.numbers = found.point_count = found.atom_count = 0
     found.lacks = NOTHING

@@ -61,6 +61,7 @@ def read_number(found: Found, source: int, number: float) -> None:
     if found.kinds & 1 << MOMENTS:
         index = add_feature(found, blend(field, 0), MOMENTS, source, NUMBER, 0, 0)
         found.features[index].value = min(max(number, -LARGEST), LARGEST)
+        found.numbers += 1
     if found.kinds & 1 << BIN:
         for bits in BIN_BITS:
             place = whole(_pattern(number) >> np.uint64(MANTISSA_BITS - bits))

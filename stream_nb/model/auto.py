@@ -146,8 +146,8 @@ def log_prior(work: Work, label: int) -> float:
 
 @inline
 def add_base(work: Work) -> None:
-    """The prior. Its weight starts at 0, as the slow score has learned the same."""
-    weight = work.tables.weights[PRIOR_WEIGHT].excess
+    """The prior. Where there are features, they tell the same, so its weight starts at 0."""
+    weight = work.tables.weights[PRIOR_WEIGHT].excess if work.known else 1.0
     for label in range(work.tables.class_count):
         work.scores[label] += weight * log_prior(work, label)
 

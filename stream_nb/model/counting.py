@@ -30,14 +30,17 @@ _LEAST_WEIGHT = 1e-100
 def has_room(work: Work) -> bool:
     """Whether the tables can take any lesson on the event at hand. Notes what that needs."""
     tables, found = work.tables, work.found
-    unseen = found.count - work.known
     fields = min(3 * found.source_count + found.plan_count, found.count, MOST_FIELDS_OF_AN_EVENT)
+    # A long list of numbers is many features, but one row.
+    unseen = min(found.count - work.known, found.count - found.numbers + fields)
+    known, known_cells = min(work.known, tables.row_count), min(work.known_cells, tables.cell_count)
     work.needed_fields = tables.field_count + min(fields, unseen)
     work.needed_rows = tables.row_count + unseen + min(fields, unseen)
+    shares = min(MOST_SHARES, tables.class_count) if work.model == AUTO else 1
+    totals = min(fields * tables.class_count, tables.cell_count + fields)
     # A row that doubles until it has room leaves under four times its final length behind it.
-    cells = work.known_cells + found.count * MOST_SHARES
-    cells += min(fields * tables.class_count, tables.cell_count + fields)
-    work.needed_cells = tables.cell_count + 4 * cells
+    moved = 4 * (known_cells + known * shares + totals)
+    work.needed_cells = tables.cell_count + moved + unseen * shares
     names = unseen * LONGEST_FEATURE_NAME + min(fields, unseen) * LONGEST_FIELD_NAME
     work.needed_names = tables.name_count + names
     weights = SHARED_WEIGHTS + work.needed_fields * FIELD_WEIGHTS * (work.model == AUTO)

@@ -11,9 +11,9 @@ from stream_nb.features import found
 from stream_nb.features.names import Names
 from stream_nb.features.values import GIVEN_EDGES
 from stream_nb.model import gaussians, loop
-from stream_nb.model.inspection import cells_of, field_row
+from stream_nb.model.contents import copy_runs
+from stream_nb.model.inspection import cells_of
 from stream_nb.model.settings import MODELS
-from stream_nb.model.textbook import occurrences
 from stream_nb.model.work import AUTO, BERNOULLI, COMPLEMENT, Work
 
 KIND_NAMES = {
@@ -30,7 +30,7 @@ KIND_NAMES = {
     found.MOMENTS: "number",
 }
 # An explanation lists about this many features × classes, strongest first, and sums the rest.
-_MOST_FIGURES, _LEAST_LISTED = 20_000, 20
+_MOST_FIGURES, _LEAST_LISTED = 4000, 20
 _MOST_UNSEEN = 1000
 _CHUNK_FIGURES = 2**20
 # Listing an unseen word's prefix and bigrams too would bury the word.
@@ -61,13 +61,15 @@ class Explanation:
             "alpha": None if self._work.model == AUTO else self._work.alpha,
             "prediction": self._labels[0] if self._labels else None,
             "probabilities": self._by_class(self._posteriors),
-            **(self._working(np.flatnonzero(known)) if self._labels else _NO_WORKING),
+            **(
+                self._working(np.flatnonzero(known & self._present()))
+                if self._labels
+                else _NO_WORKING
+            ),
             **self._unseen(~known),
         }
 
     def _working(self, known: Array) -> dict[str, Any]:
-        if self._work.model != AUTO:
-            known = np.array([i for i in known if self._is_present(self._features[i])], np.int64)
         base = self._itemise(np.array([-1]))[:, 0]
         total, strengths, absences = np.zeros_like(base), [np.zeros(0)], np.zeros_like(base)
         step = max(_CHUNK_FIGURES // self._tables.class_count, 1)
@@ -94,8 +96,12 @@ class Explanation:
             "absent": self._likelihood(absent) if is_bernoulli else None,
         }
 
-    def _is_present(self, feature: Any) -> bool:
-        return bool(feature.kind == found.MOMENTS or occurrences(self._work, feature))
+    def _present(self) -> Array:
+        """A bag of counts may name a word that it doesn't have."""
+        least = self._work.true_threshold if self._work.model == BERNOULLI else 0
+        return np.asarray(
+            (self._features["kind"] != found.WORD) | (self._features["value"] > least)
+        )
 
     def _log_priors(self, base: Array) -> Array:
         logs = base[0] if self._work.model in (AUTO, COMPLEMENT) else np.log(self._weights)
@@ -135,14 +141,14 @@ class Explanation:
         factors, absences = self._itemise(features), np.zeros((2, len(self._labels)))
         if self._work.model == AUTO:  # only differences between classes mean anything
             factors[0] -= factors[0].mean(axis=1, keepdims=True)
-        for line, feature in enumerate(self._features[features]):
-            if self._work.model == BERNOULLI and feature.kind == found.WORD:
-                # The base takes every word for absent, and a word that is present undoes that.
-                counts, alpha = self._counts(self._tables.rows[feature.row]), self._work.alpha
-                without = np.maximum(self._weights - counts, 0) + alpha
-                log = np.log(np.where(without > 0, without, 1) / (self._weights + 2 * alpha))
-                factors[:, line] += [log, without == 0]
-                absences += [log, without == 0]
+        if self._work.model == BERNOULLI:
+            # The base takes every word for absent, and a word that is present undoes that.
+            words, alpha = self._features["kind"][features] == found.WORD, self._work.alpha
+            counts = self._counts(self._features["row"][features[words]])
+            without = np.maximum(self._weights - counts, 0) + alpha
+            logs = np.log(np.where(without > 0, without, 1) / (self._weights + 2 * alpha))
+            factors[:, words] += [logs, without == 0]
+            absences += [logs.sum(axis=0), (without == 0).sum(axis=0)]
         return factors, absences
 
     def _strengths(self, factors: Array) -> Array:
@@ -159,18 +165,19 @@ class Explanation:
             "kind": KIND_NAMES[int(feature.kind)],
             "strength": float(strength),
             **self._likelihood(factor),
-            "count": self._by_class(self._counts(row)),
+            "count": self._by_class(self._counts([feature.row])[0]),
         }
         if feature.kind == found.MOMENTS:
             return entry | self._moments(row)
+        its_field = self._tables.fields[row.field]
         by_event = self._work.model == AUTO or (
             self._work.model == BERNOULLI and feature.kind == found.WORD
         )
-        totals = self._weights if by_event else self._counts(field_row(self._tables, row))
+        totals = self._weights if by_event else self._counts([its_field.row])[0]
         return entry | {
             "total": self._by_class(totals),
             "times": 1.0 if by_event else float(feature.value),
-            "vocabulary": int(self._tables.fields[row.field].vocabulary),
+            "vocabulary": int(its_field.vocabulary),
         }
 
     def _moments(self, row: Any) -> dict[str, Any]:
@@ -184,10 +191,13 @@ class Explanation:
             "variance": self._by_class(variances[self._classes]),
         }
 
-    def _counts(self, row: Any) -> Array:
-        counts, cells = np.zeros(self._tables.class_count), cells_of(self._tables, row)
-        counts[cells["label"]] = cells["count"]
-        return np.asarray(counts[self._classes])
+    def _counts(self, rows: Any) -> Array:
+        """Rows × learned classes."""
+        tables, lengths = self._tables, self._tables.rows["length"][rows]
+        cells = copy_runs(tables.cells, tables.rows["start"][rows], lengths)
+        counts = np.zeros((len(rows), tables.class_count))
+        counts[np.repeat(np.arange(len(rows)), lengths), cells["label"]] = cells["count"]
+        return counts[:, self._classes]
 
     def _likelihood(self, factor: Array) -> dict[str, Any]:
         logs = _log(factor)

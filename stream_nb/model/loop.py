@@ -67,7 +67,7 @@ def _test_then_train(work: Work, batch: Batch, index: int, again: bool) -> int:
     for other in range(count if len(batch.probabilities) else 0):
         batch.probabilities[index * count + other] = work.probabilities[other]
     if label >= 0:
-        if work.model == AUTO:
+        if work.model == AUTO and work.known:
             calibration.calibrate(work, _surprise(work, batch, index, label))
         _learn(work, batch.data, label, weight)
         if len(batch.shares):
@@ -115,7 +115,7 @@ def _answer(work: Work) -> None:
         score = scores[label] if classes[label].weight > 0 else -math.inf
         top, second = max(top, score), max(second, min(top, score))
     sharpness = work.sharpness = (
-        calibration.sharpness(work, top - second) if work.model == AUTO else 1.0
+        calibration.sharpness(work, top - second) if work.model == AUTO and work.known else 1.0
     )
     total = 0.0
     for label in range(count):

@@ -35,6 +35,7 @@ def plan_lesson(work: Work, label: int, weight: float) -> float:
     trust = _trust(work, right, classes) / max(weight, 1.0)
     if 1 - right >= tuning.least_lesson:
         _share_out(work, label, 0.0, weight * (1 - right))
+    if work.share_count and work.known:
         mixer.begin(work, trust)
     else:
         trust = 0.0

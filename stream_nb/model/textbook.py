@@ -15,8 +15,8 @@ from stream_nb.model.tables import FIELD
 from stream_nb.model.work import BERNOULLI, COMPLEMENT, Work
 
 # Multiplying is several times faster than taking logs. These bounds keep a product finite.
-_LEAST_ALPHA_TO_MULTIPLY = 1e-12
-_LARGEST_PRODUCT = 1e100
+_SMALLEST_PRODUCT, _LARGEST_PRODUCT = 1e-100, 1e100
+_LEAST_ALPHA_TO_DIVIDE = 1e-100
 _NO_POWER = 1e-9
 
 
@@ -39,16 +39,32 @@ def touch(work: Work, field: int, mass: float) -> None:
         entry.mass += mass
 
 
-@part
+@inline
 def _multiply(work: Work, label: int, factor: float, power: float) -> None:
+    product = work.products[label] * (factor if power > 0 or factor == 0 else 1 / factor)
+    if abs(power) == 1 and _SMALLEST_PRODUCT < product < _LARGEST_PRODUCT:
+        work.products[label] = product
+    else:
+        _add_log(work, label, factor, power)
+
+
+@part
+def _add_log(work: Work, label: int, factor: float, power: float) -> None:
     if factor > 0:
         work.scores[label] += power * math.log(factor)
     else:
         work.zeros[label] += power
+    if abs(power) == 1:  # the product may be what was out of bounds
+        work.scores[label] += math.log(work.products[label])
+        work.products[label] = 1.0
 
 
-@inline
+@part
 def _multiply_all(work: Work, factor: float, power: float) -> None:
+    if abs(power) == 1:
+        for label in range(work.tables.class_count):
+            _multiply(work, label, factor, power)
+        return
     log, zeros = (power * math.log(factor), 0.0) if factor > 0 else (0.0, power)
     for label in range(work.tables.class_count):
         work.scores[label] += log
@@ -112,21 +128,14 @@ def add_evidence(work: Work, first: int, end: int) -> None:
 @inline
 def _add_counts(work: Work, row: Any, times: float) -> None:
     """((count + α) / α) ^ times"""
-    cells, products, alpha = work.tables.cells, work.products, work.alpha
-    if times != 1 or alpha < _LEAST_ALPHA_TO_MULTIPLY:
-        for position in span(row):
-            label = whole(cells[position].label)
-            _multiply(work, label, cells[position].count + alpha, times)
-            _multiply(work, label, alpha, -times)
-        return
-    inverse = 1 / alpha
+    cells, alpha = work.tables.cells, work.alpha
     for position in span(row):
-        label = cells[position].label
-        product = products[label] * (1 + cells[position].count * inverse)
-        if product > _LARGEST_PRODUCT:
-            work.scores[label] += math.log(product)
-            product = 1.0
-        products[label] = product
+        label, count = whole(cells[position].label), cells[position].count
+        if alpha >= _LEAST_ALPHA_TO_DIVIDE:
+            _multiply(work, label, 1 + count * (1 / alpha), times)
+        else:
+            _multiply(work, label, count + alpha, times)
+            _multiply(work, label, alpha, -times)
 
 
 @part
@@ -182,9 +191,10 @@ def _add_gaussian(work: Work, row: Any, number: float) -> None:
     mean, variance = gaussians.pooled(tables, row)
     if variance == 0:
         return
-    overall = gaussians.log_density(number, mean, variance)
-    for label in range(tables.class_count):
-        densities[label] = overall
+    if row.length < tables.class_count:
+        overall = gaussians.log_density(number, mean, variance)
+        for label in range(tables.class_count):
+            densities[label] = overall
     for position in span(row):
         cell = tables.cells[position]
         its_variance = gaussians.class_variance(cell, variance)

@@ -177,6 +177,7 @@ class Auto:
         def group(feature):
             return feature[0] if feature[0] in texts else None
 
+        self._knows = bool(known or event.keys() & self.numbers.keys())
         terms, slow, members = [], dict.fromkeys(self.classes, 0.0), Counter(map(group, known))
         offsets = {
             name: self._offsets([r for f, r in self.rows.items() if group(f) == name])
@@ -238,6 +239,8 @@ class Auto:
         return inputs
 
     def _scores(self, terms, inputs):
+        if not self._knows:
+            return inputs["prior"]
         return {
             c: sum(term[c] for _, term in terms)
             + sum(self.weights[k] * v[c] for k, v in inputs.items())
@@ -246,7 +249,7 @@ class Auto:
 
     def predict(self, event):
         scores = self._scores(self._terms(event)[0], self._inputs(event))
-        if len(scores) < 2:
+        if len(scores) < 2 or not self._knows:
             return softmax(scores)
         second, first = sorted(scores.values())[-2:]
         return softmax(
@@ -255,8 +258,9 @@ class Auto:
 
     def learn(self, event, label):
         has_choice = self.classes[label] > 0 and len(self.classes) > 1
-        if has_choice:
-            self._calibrate(self.predict(event), label)
+        answer = self.predict(event)
+        if has_choice and self._knows:
+            self._calibrate(answer, label)
         prior = (self.classes[label] + 0.5) / (self.classes.total() + 1)
         last, step, chance = self.run
         self.run = (label, step, chance * step) if label == last else (label, prior, prior)
@@ -294,7 +298,7 @@ class Auto:
         noise = min(self.noise, 0.3)
         trust = (1 - noise) * right / ((1 - noise) * right + noise / len(self.classes))
         self.noise = max(self.noise + 0.01 * (1 - trust - self.noise), 0.002)
-        if errors[label] >= 0.02:
+        if errors[label] >= 0.02 and self._knows:
             self._adapt(terms, inputs, {c: max(trust, 0.03) * e for c, e in errors.items()})
         _, slow = _errors({c: 1.4 * score for c, score in slow_scores.items()}, label)
         slow = {c: share * right / (right + 1.3 * prior) for c, share in slow.items()}

@@ -38,6 +38,19 @@ def test_a_field_repeated_ten_times_is_not_counted_ten_times():
     assert np.mean(surest) == pytest.approx(0.7, abs=0.05)
 
 
+def test_an_event_with_nothing_known_gets_the_priors():
+    stream = [
+        lesson
+        for n, lesson in enumerate(mixed_stream(3000, classes=2))
+        if n % 9 == 0 or lesson[1] == "class 0"
+    ]
+    model = trained(stream)
+    for event in ({}, {"text": "unheard"}, {"new field": 1}):
+        assert predict(model, event)["class 0"] == pytest.approx(
+            model.class_counts()[model.class_index("class 0")] / len(stream), abs=1e-3
+        )
+
+
 def test_input_sorted_by_label_still_teaches():
     stream, test = mixed_stream(3000), mixed_stream(500, seed=1)
     shuffled = accuracy(answers(trained(stream), unlabelled(test)), test)

@@ -122,3 +122,10 @@ def test_closing_holes_changes_no_result(name):
         compact(tidied._driver.work)
     assert tidied._driver.tables.row_count < plain._driver.tables.row_count
     assert tidied.snapshot() == plain.snapshot()
+
+
+@pytest.mark.parametrize("name", ["auto", "textbook"])
+def test_a_long_list_of_numbers_reserves_no_room_for_each(name):
+    model = trained([({"x": [1, 2] * 100_000}, "a"), ({"x": [3, 4] * 100_000}, "b")], name)
+    assert len(model._driver.tables.cells) < 100_000
+    assert predict(model, {"x": 4})["b"] > 0.5

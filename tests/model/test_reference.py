@@ -24,7 +24,7 @@ def test_reference_gives_the_published_example():
 
 
 @pytest.mark.parametrize("name", TEXTBOOK_MODELS)
-@pytest.mark.parametrize(("alpha", "weighted"), [(1.0, False), (0.3, True), (1e-15, False)])
+@pytest.mark.parametrize(("alpha", "weighted"), [(1.0, False), (0.3, True), (1e-120, False)])
 def test_textbook_kernels_agree_with_the_reference(name, alpha, weighted):
     stream, rng = mixed_stream(200, seed=1, classes=6), random.Random(0)
     weights = [rng.choice((0.25, 1, 2.5)) if weighted else 1 for _ in stream]

@@ -97,7 +97,7 @@ def check_event(data: Array, first: int, end: int, stack: Array) -> int:
             return NOT_PLAIN
         if depth == 0 and item != MAP:
             return NOT_AN_OBJECT
-        fields += keyed and item != MAP
+        fields += keyed and (item != MAP or size == 0)
         position = start + size
         if item >= MAP:
             if depth == MAX_NESTING:

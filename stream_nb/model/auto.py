@@ -30,6 +30,7 @@ from stream_nb.model.tables import (
     SHARED_WEIGHTS,
     SLOW,
     TEXT_WEIGHTS,
+    UNTAUGHT_SHARE,
 )
 from stream_nb.model.textbook import touch
 from stream_nb.model.tuning import DECAY_STEPS, LONG_DECAY_SHIFT
@@ -146,8 +147,12 @@ def log_prior(work: Work, label: int) -> float:
 
 @inline
 def add_base(work: Work) -> None:
-    """The prior. Where there are features, they tell the same, so its weight starts at 0."""
-    weight = work.tables.weights[PRIOR_WEIGHT].excess if work.known else 1.0
+    """The prior. The slow and recent scores learn the same from every lesson that reaches them.
+
+    So its weight starts at the share of lessons that taught only counts, and is 1 without features.
+    """
+    weights = work.tables.weights
+    weight = weights[PRIOR_WEIGHT].excess + weights[UNTAUGHT_SHARE].excess if work.known else 1.0
     for label in range(work.tables.class_count):
         work.scores[label] += weight * log_prior(work, label)
 

@@ -10,7 +10,7 @@ from stream_nb.bundle import Array
 from stream_nb.jit import inline, part
 from stream_nb.model.arithmetic import quick_log
 from stream_nb.model.tables import SHARPNESS, SHARPNESS_SLOPE
-from stream_nb.model.work import Work
+from stream_nb.model.work import NO_VERDICT, RIGHT, WRONG, Work
 
 # The slope turns about a usual lead, so that it and the level can be learned apart.
 _USUAL_LOG_LEAD = 1.2
@@ -29,23 +29,33 @@ def sharpness(work: Work, lead: float) -> float:
 
 
 @part
-def surprise_of(answers: Array, start: int, classes: int, label: int) -> float:
-    """1 if an answer was right, else 0, minus its confidence. 0 if it had no real choice."""
-    confidence, choices = 0.0, 0
+def verdict_on(answers: Array, start: int, classes: int, label: int) -> int:
+    """Whether an answer was RIGHT or WRONG; NO_VERDICT if it had no real choice."""
+    choices = 0
     for other in range(start, start + classes):
-        if answers[other] >= 0:  # not NaN
-            confidence, choices = max(confidence, answers[other]), choices + 1
+        choices += answers[other] >= 0  # not NaN
     if choices < 2 or not answers[start + label] >= 0:
-        return 0.0
-    return float((1.0 if answers[start + label] == confidence else 0.0) - confidence)
+        return NO_VERDICT
+    return RIGHT if answers[start + label] == _confidence(answers, start, classes) else WRONG
+
+
+@inline
+def _confidence(answers: Array, start: int, classes: int) -> float:
+    confidence = 0.0
+    for other in range(start, start + classes):
+        confidence = answers[other] if answers[other] > confidence else confidence
+    return confidence
 
 
 @part
-def calibrate(work: Work, surprise: float) -> None:
-    """Sharpen after an answer that was better than it claimed, and soften after a worse one."""
-    if not 0 < abs(surprise) <= 1:
-        return
-    confidence = 1 - surprise if surprise > 0 else -surprise
+def calibrate(work: Work, was_right: bool) -> None:
+    """Sharpen after an answer that was better than it claimed, and soften after a worse one.
+
+    The claim is that of the event as just scored. A late label's own answer was given at an older
+    sharpness, and steering by that would swing ever further.
+    """
+    confidence = _confidence(work.probabilities, 0, work.tables.class_count)
+    surprise = (1.0 if was_right else 0.0) - confidence
     confidence = min(max(confidence, 1 - _MOST_CONFIDENCE), _MOST_CONFIDENCE)
     tuning, level, slope = (
         work.tuning,

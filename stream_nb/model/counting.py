@@ -84,6 +84,8 @@ def add_counts(work: Work, label: int, weight: float) -> None:
             gaussians.add_number(cell, feature.value, amount)
             if work.model == AUTO:
                 _follow_level(work, tables.fields[row.field], feature.value)
+            else:
+                others += amount
         else:
             _set_count(work, feature, row, cell, cell.count + amount)
             if work.model == AUTO and feature.reading != TEXT:
@@ -149,20 +151,24 @@ def _less(count: float, amount: float) -> float:
 
 @part
 def was_counted(work: Work, label: int, weight: float) -> bool:
-    """Whether the event at hand can be taken from the counts in full."""
-    tables, least = work.tables, weight * (1 - _ROUNDING)
+    """Whether the event at hand can be taken from the counts in full, and leave no class
+    that has counts but no lesson.
+    """
+    tables, least, mass = work.tables, weight * (1 - _ROUNDING), 0.0
     for index in range(work.found.count):
         feature = work.found.features[index]
         if feature.row < 0:
             return False
         row, amount = tables.rows[feature.row], least * _amount(work, feature)
-        position = find_cell(tables, row, label)
+        position, mass = find_cell(tables, row, label), mass + amount
         if amount > (0.0 if position == UNSEEN else tables.cells[position].count):
             return False
         is_number = feature.kind == MOMENTS
         if is_number and not gaussians.may_have_had(tables.cells[position], feature.value, weight):
             return False
-    return bool(tables.classes[label].weight >= least)
+    entry = tables.classes[label]
+    leaves_counts = entry.total > mass * (1 + 1e3 * _ROUNDING)
+    return bool(entry.weight >= least and not (_less(entry.weight, weight) == 0 and leaves_counts))
 
 
 @part
@@ -206,8 +212,12 @@ def _remove_from_cell(work: Work, feature: Any, position: int, amount: float) ->
     if feature.kind != MOMENTS:
         touch(work, whole(row.field), cell.count - left)
         _set_count(work, feature, row, cell, left)
-    elif left > 0:
-        gaussians.add_number(cell, feature.value, -amount)
+    else:
+        if work.model != AUTO:
+            entry = tables.classes[cell.label]
+            entry.total = _less(entry.total, cell.count - left)
+        if left > 0:
+            gaussians.add_number(cell, feature.value, -amount)
     if left == 0:
         row.classes -= 1
         if work.model != AUTO or feature.kind == MOMENTS:  # else it may count against the class

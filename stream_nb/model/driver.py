@@ -11,7 +11,7 @@ import numpy as np
 from stream_nb.features.packing import ENCODING_ERRORS, encode, pack_one
 from stream_nb.model import loop
 from stream_nb.model.compaction import compact, is_wasteful
-from stream_nb.model.contents import Contents, build, contents_of, reindex
+from stream_nb.model.contents import Contents, build, contents_of, copy_runs, reindex
 from stream_nb.model.eviction import choose_survivors, drop_others
 from stream_nb.model.settings import Settings
 from stream_nb.model.tables import (
@@ -74,6 +74,13 @@ class Driver:
         tables.classes[count : tables.class_count] = 0
         tables.class_count = count
         self._fit_classes()
+
+    def is_unused(self, label: int) -> bool:
+        """Whether a class has no lesson and no cell."""
+        if self.tables.classes[label].lessons:
+            return False
+        rows = self.tables.rows[: self.tables.row_count]
+        return label not in copy_runs(self.tables.cells, rows["start"], rows["length"])["label"]
 
     def run(self, batch: Batch) -> int:
         """Run a batch to its end, or to an event that is REFUSED or NOT_LEARNED."""

@@ -8,7 +8,7 @@ from stream_nb.jit import kernel, whole
 from stream_nb.model import bernoulli
 from stream_nb.model.rows import UNSEEN, find_cell, remove_feature, span
 from stream_nb.model.tables import CELL_BYTES, FIELD, MAX_FIELDS, ROW_BYTES, Tables
-from stream_nb.model.work import BERNOULLI, Work
+from stream_nb.model.work import AUTO, BERNOULLI, Work
 
 # Eviction goes over all the tables, so it clears enough that it is rarely needed.
 _KEPT_SHARE = 0.75
@@ -75,11 +75,11 @@ def drop_others(work: Work, keep: Array) -> None:
         field_row = tables.rows[tables.fields[row.field].row]
         for position in span(row):
             label, count = whole(cells[position].label), cells[position].count
-            if count == 0 or row.kind == MOMENTS:
+            if count == 0 or (row.kind == MOMENTS and work.model == AUTO):
                 continue
             tables.classes[label].total = max(tables.classes[label].total - count, 0.0)
             total = find_cell(tables, field_row, label)
-            if total != UNSEEN:
+            if total != UNSEEN and row.kind != MOMENTS:
                 cells[total].count = max(cells[total].count - count, 0.0)
             if work.model == BERNOULLI and row.kind == WORD:
                 bernoulli.move_word(tables, label, count, 0.0)

@@ -54,6 +54,7 @@ class Explanation:
         self._labels = [labels[index] for index in self._classes]
         self._weights = self._tables.classes["weight"][self._classes]
 
+    @np.errstate(all="ignore")  # figures that are not finite become None
     def as_dict(self) -> dict[str, Any]:
         known = self._features["row"] >= 0
         return {

@@ -113,6 +113,10 @@ def cells_of(tables: Tables, row: Any) -> Array:
     return tables.cells[row.start : row.start + row.length]  # type: ignore[no-any-return]
 
 
+def field_row(tables: Tables, row: Any) -> Any:
+    return tables.rows[tables.fields[row.field].row]
+
+
 def _field_rows(tables: Tables) -> Array:
     return np.asarray(tables.rows[tables.fields["row"][: tables.field_count]])
 

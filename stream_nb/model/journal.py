@@ -23,7 +23,7 @@ class Lessons(msgspec.Struct, tag=0, array_like=True):
     events: bytes  # end to end
     labels: bytes  # little-endian int32
     weights: bytes  # little-endian float64; empty if all are 1
-    surprises: bytes  # the same; empty if none were given
+    verdicts: bytes  # a byte each; empty if all are on the events' own answers
 
 
 class TakeBack(msgspec.Struct, tag=1, array_like=True):
@@ -61,10 +61,8 @@ class Journal:
         else:
             events = copy_runs(batch.data, starts, ends - starts).tobytes()
         stored_weights = b"" if (weights == 1).all() else weights.astype("<f8").tobytes()
-        surprises = (
-            batch.surprises[learned].astype("<f8").tobytes() if len(batch.surprises) else b""
-        )
-        parts = events, labels[learned].astype("<i4").tobytes(), stored_weights, surprises
+        verdicts = batch.verdicts[learned].tobytes() if len(batch.verdicts) else b""
+        parts = events, labels[learned].astype("<i4").tobytes(), stored_weights, verdicts
         self.add(Lessons(*parts), sum(map(len, parts)), model_bytes)
 
     def add(self, entry: Lessons | TakeBack, size: int, model_bytes: int) -> None:

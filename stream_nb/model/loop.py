@@ -14,7 +14,19 @@ from stream_nb.jit import inline, kernel, part, whole
 from stream_nb.model import auto, calibration, counting, teaching, textbook
 from stream_nb.model.rows import add_unseen, look_up
 from stream_nb.model.tables import MAX_FIELDS
-from stream_nb.model.work import ANSWER, AUTO, FORGET, LEARN, MOST_SHARES, OWN_ANSWER, Batch, Work
+from stream_nb.model.work import (
+    ANSWER,
+    AUTO,
+    FORGET,
+    LEARN,
+    MOST_SHARES,
+    NO_VERDICT,
+    OWN_ANSWER,
+    OWN_VERDICT,
+    RIGHT,
+    Batch,
+    Work,
+)
 
 DONE, REFUSED, LACKS_WORKSPACE, LACKS_ROOM, FULL, NOT_LEARNED = range(6)
 
@@ -68,7 +80,7 @@ def _test_then_train(work: Work, batch: Batch, index: int, again: bool) -> int:
         batch.probabilities[index * count + other] = work.probabilities[other]
     if label >= 0:
         if work.model == AUTO and work.known:
-            calibration.calibrate(work, _surprise(work, batch, index, label))
+            _calibrate(work, batch, index, label)
         _learn(work, batch.data, label, weight)
         if len(batch.shares):
             batch.share_counts[index] = work.share_count
@@ -78,17 +90,19 @@ def _test_then_train(work: Work, batch: Batch, index: int, again: bool) -> int:
 
 
 @inline
-def _surprise(work: Work, batch: Batch, index: int, label: int) -> float:
-    """How the answer given for this event fared. Noted in the batch if it was given earlier."""
+def _calibrate(work: Work, batch: Batch, index: int, label: int) -> None:
+    """Calibrate on the answer given for this event. An earlier one's verdict is noted."""
     classes, events = work.tables.class_count, len(batch.labels)
     line = whole(batch.given[index]) if len(batch.given) else OWN_ANSWER
     if line >= 0:
         answers = batch.probabilities if line < events else batch.earlier
         start = (line if line < events else line - events) * classes
-        batch.surprises[index] = calibration.surprise_of(answers, start, classes, label)
-    if len(batch.surprises) and not math.isnan(batch.surprises[index]):
-        return float(batch.surprises[index])
-    return calibration.surprise_of(work.probabilities, 0, classes, label)
+        batch.verdicts[index] = calibration.verdict_on(answers, start, classes, label)
+    verdict = calibration.verdict_on(work.probabilities, 0, classes, label)
+    if verdict != NO_VERDICT and len(batch.verdicts) and batch.verdicts[index] != OWN_VERDICT:
+        verdict = whole(batch.verdicts[index])
+    if verdict != NO_VERDICT:
+        calibration.calibrate(work, verdict == RIGHT)
 
 
 @inline

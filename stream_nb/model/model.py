@@ -146,11 +146,12 @@ class Model:
         index = self._indexes.get(label)
         if weight and (index is None or not self._driver.forget_one(event, index, float(weight))):
             raise StreamNBError(
-                f"Can't forget this event as {label!r}: a count would go negative. It was not "
+                f"Can't forget this event as {label!r}: a count would go negative, or outlast its "
+                "class. It was not "
                 "learned with that label and weight, or its features were dropped at max_memory."
             )
         self._journal.entries = None
-        while self.classes and not self._driver.tables.classes[len(self.classes) - 1].lessons:
+        while self.classes and self._driver.is_unused(len(self.classes) - 1):
             del self._indexes[self.classes.pop()]
             self._driver.set_class_count(len(self.classes))
 
@@ -309,10 +310,8 @@ class Model:
                 raise ValueError("a lesson can't be read")
             weights = np.frombuffer(entry.weights, "<f8") if entry.weights else None
             batch = self._batch(LEARN, Packed(entry.events, bounds), labels, weights)
-            if entry.surprises:
-                batch.surprises = (
-                    np.frombuffer(entry.surprises, "<f8").astype(float).reshape(len(labels))
-                )
+            if entry.verdicts:
+                batch.verdicts = np.frombuffer(entry.verdicts, np.uint8).reshape(len(labels)).copy()
         except ValueError as error:
             raise snapshot.damaged(error) from None
         self._run(batch)

@@ -41,8 +41,8 @@ class _Snapshot(_Versioned):
     settings: Settings
     labels: list[Any]
     counters: dict[str, int | float]
-    names: memoryview
-    tables: dict[str, dict[str, memoryview]]  # a column of zeros is left out
+    names: bytes
+    tables: dict[str, dict[str, bytes]]  # a column of zeros is left out
 
 
 def write_snapshot(settings: Settings, labels: Sequence[Hashable], contents: Contents) -> bytes:
@@ -51,7 +51,7 @@ def write_snapshot(settings: Settings, labels: Sequence[Hashable], contents: Con
     for name, (_, columns) in _TABLES.items():
         tables[name] = _columns(getattr(contents, name), columns.split())
         setattr(contents, name, None)
-    names = contents.names.data
+    names = contents.names.tobytes()
     return msgspec.msgpack.encode(
         _Snapshot(FORMAT, settings, storable(labels), contents.counters, names, tables)
     )
@@ -105,7 +105,7 @@ def restored(labels: Sequence[Any]) -> list[Hashable]:
     return [tuple(restored(label)) if isinstance(label, list) else label for label in labels]
 
 
-def _columns(table: Array, names: list[str]) -> dict[str, memoryview]:
+def _columns(table: Array, names: list[str]) -> dict[str, Any]:
     columns = {name: table[name].astype(table.dtype[name].newbyteorder("<")) for name in names}
     return {name: column.data for name, column in columns.items() if column.any()}
 

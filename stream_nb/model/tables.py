@@ -55,7 +55,7 @@ FIELD_ENTRY = record(
 CLASS = record(
     weight=np.float64,
     lessons=np.int64,
-    total=np.float64,  # auto: of all its cells' counts
+    total=np.float64,  # of its features' counts; in `auto`, not of its MOMENTS
     absent=np.float64,  # Bernoulli: see `bernoulli.refresh_absent`
     absent_zeros=np.float64,
     fresh=np.int64,  # whether those two are up to date
@@ -65,9 +65,9 @@ TALLY = record(label=np.int64, count=np.float64, words=np.int64)
 WEIGHT = record(excess=np.float64, squares=np.float64, gradient=np.float64)
 SLOW, PLAIN, RECENT, SCORES = range(4)
 BANDS = 6
-# The shared weights: four single ones, then a set for text and a set for all else. A set has one
+# The shared weights: five single ones, then a set for text and a set for all else. A set has one
 # weight for each score, and then as many for each band.
-PRIOR_WEIGHT, LABEL_NOISE, SHARPNESS, SHARPNESS_SLOPE, TEXT_WEIGHTS = range(5)
+PRIOR_WEIGHT, LABEL_NOISE, SHARPNESS, SHARPNESS_SLOPE, UNTAUGHT_SHARE, TEXT_WEIGHTS = range(6)
 OTHER_WEIGHTS = TEXT_WEIGHTS + (1 + BANDS) * SCORES
 SHARED_WEIGHTS = OTHER_WEIGHTS + (1 + BANDS) * SCORES
 FIELD_WEIGHTS = CHANNELS * SCORES

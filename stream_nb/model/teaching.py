@@ -8,7 +8,7 @@ from stream_nb.features.found import MOMENTS
 from stream_nb.jit import inline, part, whole
 from stream_nb.model import auto, mixer
 from stream_nb.model.rows import add_cell, span
-from stream_nb.model.tables import LABEL_NOISE
+from stream_nb.model.tables import LABEL_NOISE, UNTAUGHT_SHARE
 from stream_nb.model.tuning import RIVALS
 from stream_nb.model.work import Work
 
@@ -29,7 +29,10 @@ def plan_lesson(work: Work, label: int, weight: float) -> float:
             classes + (tables.classes[other].weight > 0),
         )
     prior = (tables.classes[label].weight + 0.5) / (total + 1)
-    if _is_sorted_run(work, label, prior) or tables.classes[label].weight == 0 or classes < 2:
+    skipped = _is_sorted_run(work, label, prior) or tables.classes[label].weight == 0 or classes < 2
+    untaught = tables.weights[UNTAUGHT_SHARE]
+    untaught.excess += ((1.0 if skipped else 0.0) - untaught.excess) * weight / (total + weight)
+    if skipped:
         return 0.0
     right = _find_rivals(work, work.scores, 1.0, label)
     trust = _trust(work, right, classes) / max(weight, 1.0)

@@ -16,6 +16,8 @@ ANSWER, LEARN, TAKE_BACK, FORGET = range(4)
 
 # In `Batch.given`: calibrate on the answer that is worked out now, or on none.
 OWN_ANSWER, NO_ANSWER = -1, -2
+# In `Batch.verdicts`: how the answer that was given fared, unless it is the event's own.
+OWN_VERDICT, NO_VERDICT, RIGHT, WRONG = range(4)
 
 READINGS = {"text": found.TEXT, "category": found.CATEGORY, "number": found.NUMBER}
 _DEFAULT_READINGS = (found.BY_TYPE, found.WORD_COUNT, found.CATEGORY, found.NUMBER)
@@ -133,7 +135,7 @@ class Batch(Bundle):
             checked=1,  # else the loop checks each event before it reads it
             given=np.zeros(0, np.int32),  # these two as in `Model.step`
             earlier=np.zeros(0),
-            surprises=np.zeros(0),  # of the answers that were given; NaN for the event's own
+            verdicts=np.zeros(0, np.uint8),
             clock=0,  # of the lesson to take back
             probabilities=np.zeros(0),  # events × classes
             shares=np.zeros(0, SHARE),  # events × MOST_SHARES
@@ -147,4 +149,4 @@ class Batch(Bundle):
         if earlier.shape[1:] != (classes,) or not ((given < np.arange(events)) | in_earlier).all():
             raise ValueError("Each answer that was given must come before its label.")
         self.given, self.earlier = given.reshape(events), earlier.reshape(-1)
-        self.surprises = np.where(given == NO_ANSWER, 0.0, np.nan)
+        self.verdicts = np.where(given == NO_ANSWER, NO_VERDICT, OWN_VERDICT).astype(np.uint8)

@@ -98,6 +98,7 @@ def _endless():
         (lambda: nested(MAX_NESTING + 1), "more than 64 levels"),
         (_endless, "more than 64 levels"),
         (lambda: dict.fromkeys(map(str, range(MAX_FIELDS + 1)), 1), "more than 10,000 fields"),
+        (lambda: {str(n): {} for n in range(MAX_FIELDS + 1)}, "more than 10,000 fields"),
         (lambda: {"x": "x" * MAX_RECORD_BYTES}, "larger than 8 MiB"),
         (lambda: {"x": object()}, "a value of type object"),
     ],

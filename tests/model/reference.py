@@ -166,7 +166,7 @@ class Auto:
         self.factors, self.squares = defaultdict(lambda: 1.0), Counter()
         self.weights = defaultdict(lambda: 0.8, prior=0.0)
         self.level, self.slope, self.noise = 0.0, 0.1, 0.002
-        self.run = None, 0.0, 0.0
+        self.run, self.untaught = (None, 0.0, 0.0), 0
 
     def _terms(self, event):
         """Each feature's part in each score, by the weights behind it; and the slow scores."""
@@ -243,6 +243,7 @@ class Auto:
             return inputs["prior"]
         return {
             c: sum(term[c] for _, term in terms)
+            + self.untaught / self.classes.total() * inputs["prior"][c]
             + sum(self.weights[k] * v[c] for k, v in inputs.items())
             for c in self.classes
         }
@@ -279,6 +280,7 @@ class Auto:
                 self.numbers[field][label].append((value, 1))
                 self.history[field].append(value)
         self.classes[label] += 1
+        self.untaught += not (has_choice and self.run[2] >= 1e-6)
 
     def _step(self, key, gradient, inertia):
         self.squares[key] = 0.999 * self.squares[key] + gradient**2

@@ -51,6 +51,29 @@ def test_an_event_with_nothing_known_gets_the_priors():
         )
 
 
+def test_lessons_from_before_a_second_class_still_give_a_prior():
+    rng = random.Random(0)
+    stream = [({"a": rng.gauss(y, 1)}, y) for y in [0] * 1900 + [1] * 100]
+    test = [({"a": rng.gauss(y, 1)}, y) for y in [0] * 950 + [1] * 50]
+    assert accuracy(answers(trained(stream), unlabelled(test)), test) > 0.92
+    assert predict(trained([({"a": "x"}, y) for y in "aaaaaaaaab"]), {"a": "x"})["a"] > 0.75
+
+
+def test_calibration_stays_steady_however_late_the_labels():
+    stream, model, delay = mixed_stream(12_000, classes=3), Model(Settings()), 3000
+    step(model, stream[:40])
+    given, gaps = [], []
+    for start in range(0, len(stream), 500):
+        batch = stream[start:][:500]
+        given.append(step(model, unlabelled(batch)).probabilities)
+        hits = given[-1].argmax(axis=1) == [model.class_index(y) for _, y in batch]
+        gaps.append(given[-1].max(axis=1).mean() - hits.mean())
+        if start >= delay:
+            late = stream[start - delay :][:500]
+            step(model, late, given=range(500, 1000), earlier=given[(start - delay) // 500])
+    assert np.abs(gaps[-8:]).max() < 0.08
+
+
 def test_input_sorted_by_label_still_teaches():
     stream, test = mixed_stream(3000), mixed_stream(500, seed=1)
     shuffled = accuracy(answers(trained(stream), unlabelled(test)), test)

@@ -67,12 +67,14 @@ def test_undoing_any_lessons_is_as_if_they_never_came(name, seed, by_receipt):
         ({"text": "a c"}, "ham", 1),
         ({"text": "a"}, "eggs", 1),
         ({}, "spam", 1.5),
+        ({"text": "c"}, "spam", 1),
+        ({"size": 9}, "spam", 1),
         ({"text": "a", "size": 50}, "ham", 1),
     ],
 )
 def test_forgetting_what_was_not_learned_is_refused_whole(name, event, label, weight):
     lessons = [({"text": "a b", "size": size}, "ham") for size in (1, 2, 3)]
-    model = trained([*lessons, ({"text": "c"}, "spam")], name)
+    model = trained([*lessons, ({"text": "c", "size": 9}, "spam")], name)
     before = model.snapshot()
     with pytest.raises(StreamNBError, match="a count would go negative"):
         model.forget_one(event, label, weight)

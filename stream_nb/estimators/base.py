@@ -21,6 +21,7 @@ from stream_nb.features import Packed, pack
 from stream_nb.features.packing import spell_key as field_name
 from stream_nb.model import Settings, write_model_file
 from stream_nb.model.model import Model
+from stream_nb.model.warming import compile_if_cold
 from stream_nb.units import parse_size
 
 Event = Mapping[Any, Any]
@@ -64,6 +65,7 @@ class Estimator(base.Classifier):
     _sorts_classes = False
 
     def __init__(self, settings: Settings) -> None:
+        compile_if_cold()
         self._model = Model(settings)
         # Kernels release the GIL, and even scoring writes to the model's workspace.
         self._lock = threading.Lock()

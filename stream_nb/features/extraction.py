@@ -12,6 +12,7 @@ from stream_nb.features.found import (
     BY_TYPE,
     CATEGORY,
     IGNORED,
+    NAME,
     NOTHING,
     NUMBER,
     RULE,
@@ -96,6 +97,11 @@ def extract(found: Found, data: Array, first: int) -> None:
         position += size
     if found.atom_count > 1:
         values.combine(found)
+    if found.count == 1 and found.features[0].kind == NAME and found.lacks == NOTHING:
+        # With nothing beside it, one word is a message, whose shape tells even if the word is new.
+        word = found.features[0]
+        found.count = found.slots[word.slot] = 0
+        text.read_message(found, whole(word.source), whole(word.start), whole(word.end))
 
 
 @inline

@@ -98,6 +98,14 @@ def read_feature_name(kind: int, name: bytes, edges: Sequence[float]) -> str:
     return unicodedata.normalize("NFC", name.decode(errors="ignore"))
 
 
+def topic(kind: int, name: bytes) -> bytes | int:
+    """Equal for features that say much the same: those spelt alike, and bins inside one another."""
+    code = int.from_bytes(name[:4], "little")
+    if kind != BIN or code & 0xFF == values.GIVEN_EDGES:
+        return name
+    return code >> 8 >> max((code & 0xFF) - min(values.BIN_BITS), 0)
+
+
 class Names:
     """The fields and features of the event that was last extracted, in its own words."""
 

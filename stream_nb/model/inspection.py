@@ -7,7 +7,7 @@ import numpy as np
 
 from stream_nb.bundle import Array
 from stream_nb.features.found import MOMENTS
-from stream_nb.features.names import NAMED_KINDS, read_feature_name
+from stream_nb.features.names import NAMED_KINDS, read_feature_name, topic
 from stream_nb.model.contents import copy_runs
 from stream_nb.model.tables import FIELD, Tables
 from stream_nb.model.work import READINGS
@@ -44,22 +44,22 @@ def telling_features(
         int(label): [] for label in np.flatnonzero(tables.classes["weight"][: tables.class_count])
     }
     fields = _field_names(tables)
+    told = set()
     for number, kind, name, label, strength in _strongest(tables, count):
-        field = fields[number]
-        feature = read_feature_name(kind, name, edges.get(field, ()))
-        telling.get(label, []).append({"field": field, "feature": feature, "strength": strength})
+        if (key := (label, number, topic(kind, name))) not in told:
+            told.add(key)
+            field = fields[number]
+            feature = read_feature_name(kind, name, edges.get(field, ()))
+            telling.get(label, []).append(
+                {"field": field, "feature": feature, "strength": strength}
+            )
     for number, label, mean, strength in _means(tables) if with_means else ():
         field, feature = fields[number], f"around {mean:.4g}"
         telling.get(label, []).append({"field": field, "feature": feature, "strength": strength})
-    return {label: _best(features, count) for label, features in telling.items()}
-
-
-def _best(features: list[dict[str, Any]], count: int) -> list[dict[str, Any]]:
-    """The strongest, each name once: a word and that word ending a text read the same."""
-    best: dict[tuple[str, str], dict[str, Any]] = {}
-    for feature in sorted(features, key=lambda feature: -feature["strength"]):
-        best.setdefault((feature["field"], feature["feature"]), feature)
-    return list(best.values())[:count]
+    return {
+        label: sorted(features, key=lambda feature: -feature["strength"])[:count]
+        for label, features in telling.items()
+    }
 
 
 def _strongest(tables: Tables, count: int) -> Iterator[tuple[int, int, bytes, int, float]]:
@@ -76,7 +76,7 @@ def _strongest(tables: Tables, count: int) -> Iterator[tuple[int, int, bytes, in
     order = np.flatnonzero(strengths > 0)
     order = order[np.lexsort((-strengths[order], labels[order]))]
     rank = np.arange(len(order)) - np.searchsorted(labels[order], labels[order])
-    best = order[rank < 2 * count]  # with some to spare for those that read the same
+    best = order[rank < 4 * count]  # with some to spare for those that say the same
     rows = rows[owners[best]]
     numbers = rows["field"].tolist(), rows["kind"].tolist()
     return zip(

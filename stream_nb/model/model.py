@@ -48,7 +48,6 @@ class Model:
     """
 
     def __init__(self, settings: Settings, tuning: Tuning | None = None) -> None:
-        compile_if_cold()
         self.settings, self._tuning = settings, tuning or Tuning()
         self.classes: list[Hashable] = []
         self._indexes: dict[Hashable, int] = {}
@@ -175,7 +174,9 @@ class Model:
         return Explanation(self._driver.work, self.classes, data, probabilities).as_dict()
 
     def fields(self) -> dict[str, str]:
-        return inspection.field_kinds(self._driver.tables)
+        """The kind of each field that was learned. In a bag of word counts, keys are no fields."""
+        is_bag = self.settings.values == "word counts"
+        return {} if is_bag else inspection.field_kinds(self._driver.tables)
 
     def describe(self) -> dict[str, Any]:
         tables, most = self._driver.tables, self.settings.max_memory
@@ -275,6 +276,7 @@ class Model:
         self._become(*state)
 
     def _become(self, settings: Settings, labels: list[Hashable], contents: Contents) -> None:
+        compile_if_cold()
         indexes = {label: index for index, label in enumerate(labels)}
         if len(indexes) < len(labels):
             raise snapshot.damaged("it has a class twice")

@@ -47,8 +47,8 @@ def test_very_short_messages_and_emoji_count(name):
 @every_model
 def test_the_same_word_in_two_fields_is_two_features(name):
     model = trained([({"subject": "bob"}, "spam"), ({"sender": "bob"}, "ham")], name)
-    (feature,) = model.explain({"subject": "bob"})["features"]
-    assert feature["count"] == {"spam": 1, "ham": 0}
+    features = model.explain({"subject": "bob"})["features"]
+    assert [f["count"] for f in features if f["kind"] == "word"] == [{"spam": 1, "ham": 0}]
 
 
 @every_model

@@ -116,7 +116,7 @@ def auto_features(event):
     """{feature: (the source of its weights, its type)}, for at most five short values."""
     features, atoms = {}, {}
     for field, value in event.items():
-        if isinstance(value, str) and " " in value:
+        if isinstance(value, str) and (" " in value or len(event) == 1):
             features |= {f: (s, "text") for f, s in _message_features(field, value).items()}
         elif isinstance(value, str | bool):
             features[field, value] = field, "single"

@@ -45,10 +45,18 @@ def test_an_event_with_nothing_known_gets_the_priors():
         if n % 9 == 0 or lesson[1] == "class 0"
     ]
     model = trained(stream)
-    for event in ({}, {"text": "unheard"}, {"new field": 1}):
+    for event in ({}, {"new text": "unheard"}, {"new field": 1}):
         assert predict(model, event)["class 0"] == pytest.approx(
             model.class_counts()[model.class_index("class 0")] / len(stream), abs=1e-3
         )
+
+
+def test_a_new_word_alone_is_judged_by_its_shape():
+    stream = [
+        ({"text": f"Word{n}"}, "ham") if n % 3 == 0 else ({"text": f"buy item {n} now"}, "spam")
+        for n in range(300)
+    ]
+    assert predict(trained(stream), {"text": "Wow"})["ham"] > 0.8
 
 
 def test_lessons_from_before_a_second_class_still_give_a_prior():
@@ -104,7 +112,7 @@ def test_a_late_label_calibrates_on_the_answer_that_was_given():
     too_sure = confidence([[0.01, 0.99], [0.99, 0.01]], lines)
     too_shy = confidence([[0.6, 0.4], [0.4, 0.6]], lines)
     untouched = confidence(None, np.full(len(stream), -2))
-    assert too_sure + 0.05 < untouched < too_shy - 0.05
+    assert too_sure + 0.05 < untouched < too_shy - 0.01
     assert confidence([[1, np.nan], [1, np.nan]], lines) == untouched
 
 

@@ -115,3 +115,8 @@ def test_telling_features_name_bins_and_means():
     assert fruit(1).telling_features(1)["apple"][0]["feature"] in ("under 3.5", "red")
     stream = [({"size": size}, size > 5) for size in (1, 2, 3, 8, 9, 10)]
     assert trained(stream, "textbook").telling_features()[True][0]["feature"] == "around 9"
+
+
+def test_of_bins_inside_one_another_only_one_is_telling():
+    telling = trained([({"size": size}, size) for size in (3, 50) * 10]).telling_features()
+    assert [entry["feature"] for entry in telling[3]] == ["3 to 4"]

@@ -16,6 +16,7 @@ TEXT, CATEGORY, NUMBER, COMBINED, BY_TYPE, WORD_COUNT, IGNORED = range(7)
 # A NAME is a string that is one word, and has that word's key. A VALUE is a category.
 WORD, BIGRAM, PREFIX, NAME, VALUE, BIN, SHAPE, PAIR, TRIPLE, QUADRUPLE, MOMENTS = range(11)
 CHANNELS = 10
+STARTS, ENDS = 1, 2
 
 FEATURE = record(
     key=np.uint64,  # a hash of field, kind and content
@@ -28,6 +29,7 @@ FEATURE = record(
     kind=np.uint8,
     reading=np.uint8,
     channel=np.uint8,  # tells apart features of one field that may deserve different trust
+    edge=np.uint8,  # STARTS or ENDS, for the bigram of a token with an end of its text
 )
 # A key of the event, at any depth.
 SOURCE = record(
@@ -173,7 +175,7 @@ def add_feature(
     feature = features[count]
     feature.key, feature.value, feature.kind, feature.slot = key, 1.0, kind, slot
     feature.source, feature.reading, feature.start, feature.end = source, reading, start, end
-    feature.channel = 0
+    feature.channel = feature.edge = 0
     if count + 1 < len(features):
         slots[slot] = found.count = count + 1
     else:

@@ -11,6 +11,7 @@ from stream_nb.features.characters import BYTE, CODE_MASK, ROLE_SHIFT
 from stream_nb.features.found import (
     BIGRAM,
     BIN,
+    ENDS,
     IS_BIN,
     IS_NUMBER,
     MOMENTS,
@@ -20,6 +21,7 @@ from stream_nb.features.found import (
     PREFIX,
     QUADRUPLE,
     SHAPE,
+    STARTS,
     TRIPLE,
     VALUE,
     WHOLE_EVENT,
@@ -33,10 +35,11 @@ LONGEST_FEATURE_NAME = 64  # bytes; a longer feature is still told apart by its 
 NAMED_KINDS = (WORD, BIGRAM, NAME, VALUE, BIN)
 
 _DOT = ord(".")
+_EDGES = {STARTS: " (at the start)", ENDS: " (at the end)"}
 _SHAPES = {  # levels to a doubling, and the unit
-    text.TOKENS: (2, "tokens"),
-    text.CHARACTERS: (4, "characters"),
-    text.CAPITALS: (2, "capitals"),
+    text.TOKENS: (2, "token"),
+    text.CHARACTERS: (4, "character"),
+    text.CAPITALS: (2, "capital"),
 }
 
 
@@ -119,7 +122,7 @@ class Names:
 
     def describe(self, index: int) -> tuple[str, str]:
         """A feature's field and the feature itself."""
-        _, value, start, end, source, _, _, kind, *_ = self._found.features[index].item()
+        _, value, start, end, source, _, _, kind, *_, edge = self._found.features[index].item()
         if kind in (PAIR, TRIPLE, QUADRUPLE):
             return self._combination(start)
         if kind == MOMENTS:
@@ -129,7 +132,7 @@ class Names:
         elif kind == BIN:
             name = _bin(start, end, self._edges(source))
         else:
-            name = self._spell(start, end) + "…" * (kind == PREFIX)
+            name = self._spell(start, end) + ("…" if kind == PREFIX else _EDGES.get(edge, ""))
         return self.fields[source], name
 
     def _spell(self, start: int, end: int) -> str:
@@ -179,4 +182,5 @@ def _shape(measure: int, level: int) -> str:
         return f"a {level}-digit number"
     steps, unit = _SHAPES[measure]
     low, high = (math.ceil(2 ** (each / steps)) - 1 for each in (level, level + 1))
-    return f"{low} {unit}" if high - 1 <= low else f"{low} to {high - 1} {unit}"
+    amount = str(low) if high - 1 <= low else f"{low} to {high - 1}"
+    return f"{amount} {unit}" + "s" * (amount != "1")

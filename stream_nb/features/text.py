@@ -25,11 +25,13 @@ from stream_nb.features.characters import (
 from stream_nb.features.found import (
     BIGRAM,
     CHANNELS,
+    ENDS,
     NAME,
     PREFIX,
     SEED,
     SHAPE,
     SPACE,
+    STARTS,
     TEXT,
     WORD,
     Found,
@@ -180,9 +182,9 @@ def read_message(found: Found, source: int, first: int, end: int) -> None:
         word = blend(token, field)
         add_feature(found, word, WORD, source, TEXT, start, position)
         if kinds & 1 << BIGRAM:
-            add_feature(
-                found, blend(previous, word), BIGRAM, source, TEXT, previous_start, position
-            )
+            key = blend(previous, word)
+            index = add_feature(found, key, BIGRAM, source, TEXT, previous_start, position)
+            found.features[index].edge = 0 if tokens else STARTS
         if position - start > PREFIX_LETTERS and kinds & 1 << PREFIX:
             stop = start + PREFIX_LETTERS
             key = blend(hash_points(points, start, stop), field + np.uint64(PREFIX))
@@ -193,7 +195,9 @@ def read_message(found: Found, source: int, first: int, end: int) -> None:
         tokens += 1
         tail = found.count if tokens == OPENING_TOKENS else tail
     if tokens and kinds & 1 << BIGRAM:
-        add_feature(found, blend(previous, 0), BIGRAM, source, TEXT, previous_start, previous_end)
+        key = blend(previous, 0)
+        index = add_feature(found, key, BIGRAM, source, TEXT, previous_start, previous_end)
+        found.features[index].edge = ENDS
     _add_shape(found, source, TOKENS, int(2 * math.log2(1 + tokens)))
     _add_shape(found, source, CHARACTERS, int(4 * math.log2(1 + end - first)))
     _add_shape(found, source, CAPITALS, int(2 * math.log2(1 + found.capitals)))

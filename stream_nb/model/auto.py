@@ -40,6 +40,7 @@ from stream_nb.model.work import MOST_GROUPS, Work
 GAUSSIAN_WEIGHT, TREND_WEIGHT = SCORES, SCORES + 1
 # A text with fewer known features is more like a category, and is grouped with those.
 _LEAST_GROUP = 10
+_FEW_FEATURES = 4
 _LARGEST_DEVIATION = 3.0
 _LEAST_VARIANCE, _LEAST_RECENT_VARIANCE = 1e-2, 1e-4  # as shares of the field's
 
@@ -152,7 +153,10 @@ def add_base(work: Work) -> None:
     So its weight starts at the share of lessons that taught only counts, and is 1 without features.
     """
     weights = work.tables.weights
-    weight = weights[PRIOR_WEIGHT].excess + weights[UNTAUGHT_SHARE].excess if work.known else 1.0
+    weight = 1.0
+    if work.known:  # scaled like a group, or it would outweigh what many features say
+        untaught = weights[UNTAUGHT_SHARE].excess * min(math.sqrt(_FEW_FEATURES / work.known), 1.0)
+        weight = weights[PRIOR_WEIGHT].excess + untaught
     for label in range(work.tables.class_count):
         work.scores[label] += weight * log_prior(work, label)
 

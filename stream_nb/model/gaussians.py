@@ -1,7 +1,8 @@
 """Numbers as a mean and a variance per class.
 
 A MOMENTS cell keeps the weight (`count`), the mean (`pro`) and the summed squared deviations
-(`con`). Raw sums of squares would lose every digit on values such as timestamps.
+(`con`), and how far off taking numbers back may have left the mean (`slow`). Raw
+sums of squares would lose every digit on values such as timestamps.
 """
 
 import math
@@ -16,6 +17,8 @@ from stream_nb.model.tables import Tables
 _LEAST_VARIANCE = 1e-9
 # Differences below this share of a value are rounding errors.
 _ROUNDING = 1e-14
+_LAST_DIGITS = 2e-15
+_LARGEST_DOUBT = 1e30  # fits 32 bits
 _SMALLEST_VARIANCE = 1e-290
 
 
@@ -25,9 +28,10 @@ def add_number(cell: Any, number: float, weight: float) -> None:
     before, deviation = cell.con, number - cell.pro
     cell.count += weight
     cell.pro += deviation * (weight / cell.count)
-    cell.con += weight * deviation * (number - cell.pro)
-    if cell.con <= 100 * _ROUNDING * before:
-        cell.con = 0.0
+    cell.con = max(before + weight * deviation * (number - cell.pro), 0.0)
+    # What is left within the rounding error of that subtraction is nothing.
+    if weight < 0 and cell.con <= _LAST_DIGITS * (before + abs(weight * deviation * cell.pro)):
+        cell.con, cell.slow = 0.0, min(cell.slow + _LAST_DIGITS * abs(deviation), _LARGEST_DOUBT)
 
 
 @inline
@@ -42,16 +46,17 @@ def may_have_had(cell: Any, number: float, weight: float) -> bool:
 def pooled(tables: Tables, row: Any) -> tuple[float, float]:
     """The mean and variance over all classes. The variance of a constant field is 0."""
     cells = tables.cells
-    weight, mean, squares = 0.0, 0.0, 0.0
+    weight, mean, squares, within, doubt = 0.0, 0.0, 0.0, 0.0, 0.0
     for position in span(row):
         cell = cells[position]
         if cell.count > 0:
             deviation, share = cell.pro - mean, cell.count / (weight + cell.count)
             squares += cell.con + deviation * deviation * weight * share
             mean += deviation * share
-            weight += cell.count
+            weight, within, doubt = weight + cell.count, within + cell.con, doubt + cell.slow
     variance = squares / (weight - 1 if weight > 1 else 1.0)
-    return mean, variance if variance > (_ROUNDING * mean) ** 2 + _SMALLEST_VARIANCE else 0.0
+    error = _ROUNDING * abs(mean) + (0.0 if within else doubt)
+    return mean, variance if variance > error * error + _SMALLEST_VARIANCE else 0.0
 
 
 @inline

@@ -184,7 +184,7 @@ def test_columns_may_be_named_by_their_numbers(tmp_path):
     model = load(tmp_path / "model.snb")
     model.learn_one({0: "ham", 1: "see"}, "ham")
     working = model.explain_one({0: "ham", 1: "see", 2: "x"})
-    assert [feature["field"] for feature in working["features"]] == ["1"]
+    assert {feature["field"] for feature in working["features"]} == {"1"}
     assert working["unseen"] == []
 
 

@@ -177,7 +177,7 @@ class Auto:
         def group(feature):
             return feature[0] if feature[0] in texts else None
 
-        self._knows = bool(known or event.keys() & self.numbers.keys())
+        self._knows = len(known) + len(event.keys() & self.numbers.keys())
         terms, slow, members = [], dict.fromkeys(self.classes, 0.0), Counter(map(group, known))
         offsets = {
             name: self._offsets([r for f, r in self.rows.items() if group(f) == name])
@@ -243,7 +243,10 @@ class Auto:
             return inputs["prior"]
         return {
             c: sum(term[c] for _, term in terms)
-            + self.untaught / self.classes.total() * inputs["prior"][c]
+            + self.untaught
+            / self.classes.total()
+            * min(2 / math.sqrt(self._knows), 1)
+            * inputs["prior"][c]
             + sum(self.weights[k] * v[c] for k, v in inputs.items())
             for c in self.classes
         }

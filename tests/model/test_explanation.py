@@ -83,7 +83,9 @@ def test_features_are_shown_in_the_users_own_words():
     assert shown >= {
         ("user.bio", "café crème"),
         ("user.bio", "a 1-digit number"),
-        ("user.bio", "1 capitals"),
+        ("user.bio", "1 capital"),
+        ("user.bio", "café (at the start)"),
+        ("user.bio", "all (at the end)"),
         ("vip", "true"),
         ("age", "33"),
         ("age", "32 to 34"),

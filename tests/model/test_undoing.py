@@ -32,7 +32,8 @@ def take_back(model, lesson, receipt):
 
 
 def counts(model, text):
-    return {f["feature"]: f["count"] for f in model.explain({"text": text})["features"]}
+    features = model.explain({"text": text})["features"]
+    return {f["feature"]: f["count"] for f in features if f["kind"] == "word"}
 
 
 @pytest.mark.parametrize("name", TEXTBOOK_MODELS)
@@ -79,6 +80,22 @@ def test_forgetting_what_was_not_learned_is_refused_whole(name, event, label, we
     with pytest.raises(StreamNBError, match="a count would go negative"):
         model.forget_one(event, label, weight)
     assert model.snapshot() == before
+
+
+def test_forgetting_an_outlier_leaves_the_variance():
+    model = trained([({"x": x}, x > 4) for x in (1, 2, 3, 5, 7, 9)], "textbook")
+    before = predict(model, {"x": 2.5})
+    model.learn_one({"x": 1e7}, False)
+    model.forget_one({"x": 1e7}, False)
+    assert predict(model, {"x": 2.5}) == pytest.approx(before, abs=0.01)
+
+
+@given(st.sampled_from([0, 0.1, 1 / 3, 1234.567, 1.7e9]), st.floats(0.01, 100), st.integers(2, 40))
+def test_a_field_that_is_constant_again_says_nothing_again(constant, apart, count):
+    model = trained([({"x": constant}, label) for label in "ab" * count], "textbook")
+    model.learn_one({"x": constant + apart}, "a")
+    model.forget_one({"x": constant + apart}, "a")
+    assert predict(model, {"x": constant})["a"] == pytest.approx(0.5)
 
 
 def test_auto_says_why_it_can_not_forget():

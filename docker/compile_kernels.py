@@ -25,7 +25,9 @@ with tempfile.TemporaryDirectory() as name:
         pipeline.predict(events)
         pipeline.explain(events[0])
 
-        evaluate(records[-1:] * 2, model=kind, save=folder / "model.snb")
+        # So little memory that it has to evict.
+        labelled = [event | label for event, label in zip(events, labels, strict=True)]
+        evaluate(labelled, model=kind, max_memory="16KB", save=folder / "model.snb")
         model = load(folder / "model.snb")
         model.merge(load(folder / "model.snb"))
         model.learn_one(events[0], "1")

@@ -83,12 +83,10 @@ def test_a_replica_shows_a_table_s_odds_and_what_a_threshold_does(page, tmp_path
     fields = ("marital-status", "kind-of-occupation", "highest-education")
     rows = [{field: f"{field} of kind {n % 2}" for field in fields} for n in range(40)]
     evaluate([row | {"label": n % 2} for n, row in enumerate(rows)], save=tmp_path / "model.snb")
-    with serving(Tagger(tmp_path / "model.snb")) as http:
+    with serving(Tagger(tmp_path / "model.snb", threshold=1)) as http:
         page.goto(str(http.base_url))
         expect(page.get_by_role("group", name="Events a second")).to_contain_text("this replica")
-        held_back = http.post("/explain", json=rows[0]).json() | {"prediction": None}
-        page.route("**/explain", lambda route: route.fulfill(json=held_back))
-        explain(page, json.dumps(rows[0]))
+        explain(page, json.dumps(rows[0] | {fields[0]: rows[1][fields[0]]}))
         expect(page.locator(".words")).to_contain_text("so there is no prediction")
         for width in (1024, 375):
             page.set_viewport_size({"width": width, "height": 900})

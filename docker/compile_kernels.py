@@ -13,6 +13,11 @@ events = [
 labels = [{"id": number, "label": number % 2} for number in range(300)]
 correction = {"id": 0, "label": 1}
 records: list[Any] = [*events, *labels, correction, {"text": "mail", "label": 0}]
+# Far more words than fit, so that the model evicts and then closes the holes.
+wordy = [
+    {"text": " ".join(f"w{number}x{place}" for place in range(200)), "label": number % 2}
+    for number in range(300)
+]
 
 with tempfile.TemporaryDirectory() as name:
     folder = Path(name)
@@ -25,9 +30,7 @@ with tempfile.TemporaryDirectory() as name:
         pipeline.predict(events)
         pipeline.explain(events[0])
 
-        # So little memory that it has to evict.
-        labelled = [event | label for event, label in zip(events, labels, strict=True)]
-        evaluate(labelled, model=kind, max_memory="16KB", save=folder / "model.snb")
+        evaluate(wordy, model=kind, max_memory="16KB", save=folder / "model.snb")
         model = load(folder / "model.snb")
         model.merge(load(folder / "model.snb"))
         model.learn_one(events[0], "1")

@@ -52,7 +52,8 @@ class Survey:
         if self.fields and not self._said_fields:
             self._said_fields = True
             log.info("Fields: %s", self.describe())
-            for problem in self.misspelt():
+            # Labels may well come later, so theirs is named only if it looks misspelt.
+            for problem in self.misspelt(certain=set(self._unseen.values()) == {"--label"}):
                 log.warning("%s", problem)
 
     def conclude(self) -> None:

@@ -104,7 +104,7 @@ def _means(tables: Tables) -> Iterator[tuple[int, int, float, float]]:
         apart = means - np.average(means, weights=weights)
         variance = (cells["con"].sum() + weights @ apart**2) / weights.sum()
         others = np.maximum(1 - weights / weights.sum(), 1e-9)
-        for cell in np.flatnonzero(apart * variance):
+        for cell in np.flatnonzero(apart) if variance > 0 else ():
             strength = abs(apart[cell]) / others[cell] / np.sqrt(variance)
             yield int(row.field), int(cells["label"][cell]), float(means[cell]), float(strength)
 

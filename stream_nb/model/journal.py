@@ -10,6 +10,8 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from stream_nb.bundle import Array
+from stream_nb.features.packing import Packed, find_bounds
 from stream_nb.model.contents import copy_runs
 from stream_nb.model.snapshot import FORMAT, storable
 from stream_nb.model.work import Batch
@@ -24,6 +26,15 @@ class Lessons(msgspec.Struct, tag=0, array_like=True):
     labels: bytes  # little-endian int32
     weights: bytes  # little-endian float64; empty if all are 1
     verdicts: bytes  # a byte each; empty if all are on the events' own answers
+
+    def unpack(self) -> tuple[Packed, Array, Array | None, Array]:
+        """Events, labels, weights and verdicts. Raises ValueError unless they go together."""
+        labels = np.frombuffer(self.labels, "<i4")
+        bounds = find_bounds(self.events, 0, len(labels))
+        if bounds[-1] != len(self.events) or len(self.verdicts) not in (0, len(labels)):
+            raise ValueError("a lesson can't be read")
+        weights = np.frombuffer(self.weights, "<f8") if self.weights else None
+        return Packed(self.events, bounds), labels, weights, np.frombuffer(self.verdicts, np.uint8)
 
 
 class TakeBack(msgspec.Struct, tag=1, array_like=True):

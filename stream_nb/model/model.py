@@ -12,7 +12,7 @@ import numpy as np
 from stream_nb.bundle import Array
 from stream_nb.errors import StreamNBError
 from stream_nb.features import Packed
-from stream_nb.features.packing import find_bounds, pack_one
+from stream_nb.features.packing import pack_one
 from stream_nb.limits import MAX_CLASSES
 from stream_nb.model import inspection, merging, snapshot
 from stream_nb.model.contents import Contents
@@ -306,14 +306,9 @@ class Model:
             self.take_back(entry.event, entry.label, entry.receipt)
             return
         try:
-            labels = np.frombuffer(entry.labels, "<i4")
-            bounds = find_bounds(entry.events, 0, len(labels))
-            if bounds[-1] != len(entry.events):
-                raise ValueError("a lesson can't be read")
-            weights = np.frombuffer(entry.weights, "<f8") if entry.weights else None
-            batch = self._batch(LEARN, Packed(entry.events, bounds), labels, weights)
-            if entry.verdicts:
-                batch.verdicts = np.frombuffer(entry.verdicts, np.uint8).reshape(len(labels)).copy()
+            packed, labels, weights, verdicts = entry.unpack()
+            batch = self._batch(LEARN, packed, labels, weights)
+            batch.verdicts = verdicts
         except ValueError as error:
             raise snapshot.damaged(error) from None
         self._run(batch)

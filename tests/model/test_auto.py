@@ -1,3 +1,4 @@
+import json
 import random
 
 import numpy as np
@@ -128,6 +129,7 @@ def test_an_answer_in_the_same_step_counts_as_an_earlier_one():
     assert together.snapshot() == apart.snapshot()
 
 
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", ["auto", "textbook"])
 def test_extreme_numbers_poison_nothing(name):
     extremes = [1.7e308, -1.7e308, 5e-324, 0, -0.0, 2**64 - 1, float("inf"), float("nan")]
@@ -135,4 +137,5 @@ def test_extreme_numbers_poison_nothing(name):
     model = Model(Settings(model=name))
     for answer in answers(model, stream + mixed_stream(100))[1:]:
         assert sum(answer.values()) == pytest.approx(1)
+    json.dumps([model.telling_features(), model.explain({"x": 1e300})], allow_nan=False)
     assert sum(predict(Model.load(model.snapshot()), {"x": 1}).values()) == pytest.approx(1)

@@ -142,6 +142,15 @@ def test_changes_out_of_order_are_refused():
         follower.apply(leader.changes())
 
 
+def test_a_damaged_lesson_is_refused():
+    leader = trained(mixed_stream(10))
+    follower = Model.load(leader.snapshot())
+    leader.changes()
+    step(leader, [({"text": "hello"}, "class 0")])
+    with pytest.raises(StreamNBError, match="a lesson can't be read"):
+        follower.apply(leader.changes().replace(b"\xa5hello", b"\xbfhello"))
+
+
 @pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda m: pickle.loads(pickle.dumps(m))])
 def test_a_copy_is_a_model_of_its_own(duplicate):
     model = trained(STREAM)

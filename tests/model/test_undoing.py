@@ -98,6 +98,14 @@ def test_a_field_that_is_constant_again_says_nothing_again(constant, apart, coun
     assert predict(model, {"x": constant})["a"] == pytest.approx(0.5)
 
 
+def test_a_class_is_kept_while_any_count_names_it():
+    model = Model(Settings(model="textbook"))
+    model.learn_one({"text": "small"}, "a", 1)
+    model.learn_one({"text": "large"}, "a", 1e15)
+    model.forget_one({"text": "large"}, "a", 1e15)
+    assert Model.load(model.snapshot()).classes == ["a"]
+
+
 def test_auto_says_why_it_can_not_forget():
     with pytest.raises(StreamNBError, match="Use model='textbook'"):
         trained([({}, "a")]).forget_one({}, "a")

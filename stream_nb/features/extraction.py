@@ -98,9 +98,8 @@ def extract(found: Found, data: Array, first: int) -> None:
     if found.atom_count > 1:
         values.combine(found)
     if found.count == 1 and found.features[0].kind == NAME and found.lacks == NOTHING:
-        # With nothing beside it, one word is a message, whose shape tells even if the word is new.
+        # With nothing beside it, one word is a message too, whose shape tells if the word is new.
         word = found.features[0]
-        found.count = found.slots[word.slot] = 0
         text.read_message(found, whole(word.source), whole(word.start), whole(word.end))
 
 

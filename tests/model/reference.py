@@ -118,8 +118,10 @@ def auto_features(event):
     for field, value in event.items():
         if isinstance(value, str) and (" " in value or len(event) == 1):
             features |= {f: (s, "text") for f, s in _message_features(field, value).items()}
+            if " " not in value:
+                features[field, ("word", value)] = field, "single"
         elif isinstance(value, str | bool):
-            features[field, value] = field, "single"
+            features[field, ("word", value)] = field, "single"
         else:
             features |= {(field, b, _bin(value, b)): (field, "single") for b in (1, 4, 7)}
         if not isinstance(value, str) or len(value) <= 32:

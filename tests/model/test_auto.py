@@ -52,6 +52,12 @@ def test_an_event_with_nothing_known_gets_the_priors():
         )
 
 
+def test_a_lone_category_follows_a_rule_that_keeps_flipping():
+    colours = random.Random(0).choices(["red", "green"], k=3000)
+    stream = [({"colour": c}, (c == "red") ^ (n // 100 % 2 == 0)) for n, c in enumerate(colours)]
+    assert accuracy(answers(Model(Settings()), stream), stream) > 0.8
+
+
 def test_a_new_word_alone_is_judged_by_its_shape():
     stream = [
         ({"text": f"Word{n}"}, "ham") if n % 3 == 0 else ({"text": f"buy item {n} now"}, "spam")

@@ -152,11 +152,19 @@ def add_base(work: Work) -> None:
 
     So its weight starts at the share of lessons that taught only counts, and is 1 without features.
     """
-    weights = work.tables.weights
-    weight = 1.0
-    if work.known:  # scaled like a group, or it would outweigh what many features say
-        untaught = weights[UNTAUGHT_SHARE].excess * min(math.sqrt(_FEW_FEATURES / work.known), 1.0)
-        weight = weights[PRIOR_WEIGHT].excess + untaught
+    learned = work.tables.weights[PRIOR_WEIGHT].excess
+    add_prior(work, learned + untaught_prior_weight(work) if work.known else 1.0)
+
+
+@inline
+def untaught_prior_weight(work: Work) -> float:
+    """Scaled like a group, or it would outweigh what many features say."""
+    scale = min(math.sqrt(_FEW_FEATURES / work.known), 1.0)
+    return float(work.tables.weights[UNTAUGHT_SHARE].excess * scale)
+
+
+@part
+def add_prior(work: Work, weight: float) -> None:
     for label in range(work.tables.class_count):
         work.scores[label] += weight * log_prior(work, label)
 

@@ -98,6 +98,10 @@ def _calibrate(work: Work, batch: Batch, index: int, label: int) -> None:
         answers = batch.probabilities if line < events else batch.earlier
         start = (line if line < events else line - events) * classes
         batch.verdicts[index] = calibration.verdict_on(answers, start, classes, label)
+    if label == work.tables.run_label and work.tables.run_chance < work.tuning.least_run_chance:
+        # In sorted input the class is not all there yet: errors from its prior won't last.
+        auto.add_prior(work, -auto.untaught_prior_weight(work))
+        _answer(work)
     verdict = calibration.verdict_on(work.probabilities, 0, classes, label)
     if verdict != NO_VERDICT and len(batch.verdicts) and batch.verdicts[index] != OWN_VERDICT:
         verdict = whole(batch.verdicts[index])

@@ -240,12 +240,13 @@ class Auto:
                 inputs["trend", field][label] = scale * above * shift / math.sqrt(variance)
         return inputs
 
-    def _scores(self, terms, inputs):
+    def _scores(self, terms, inputs, with_untaught=True):
         if not self._knows:
             return inputs["prior"]
         return {
             c: sum(term[c] for _, term in terms)
-            + self.untaught
+            + with_untaught
+            * self.untaught
             / self.classes.total()
             * min(2 / math.sqrt(self._knows), 1)
             * inputs["prior"][c]
@@ -253,8 +254,8 @@ class Auto:
             for c in self.classes
         }
 
-    def predict(self, event):
-        scores = self._scores(self._terms(event)[0], self._inputs(event))
+    def predict(self, event, with_untaught=True):
+        scores = self._scores(self._terms(event)[0], self._inputs(event), with_untaught)
         if len(scores) < 2 or not self._knows:
             return softmax(scores)
         second, first = sorted(scores.values())[-2:]
@@ -264,7 +265,7 @@ class Auto:
 
     def learn(self, event, label):
         has_choice = self.classes[label] > 0 and len(self.classes) > 1
-        answer = self.predict(event)
+        answer = self.predict(event, not (label == self.run[0] and self.run[2] < 1e-6))
         if has_choice and self._knows:
             self._calibrate(answer, label)
         prior = (self.classes[label] + 0.5) / (self.classes.total() + 1)

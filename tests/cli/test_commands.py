@@ -1,6 +1,7 @@
 import json
 import os
 import pty
+import re
 import signal
 import subprocess
 import sys
@@ -80,10 +81,10 @@ def test_a_terminal_shows_live_progress(tmp_path):
         os.close(terminal)
         print(*map(json.dumps, mail(50)), sep="\n", file=process.stdin, flush=True)
         shown = b""
-        while b"events/s, accuracy" not in shown:
+        while not re.search(rb"\r\x1b\[K50 events, [\d,]+ events/s, accuracy .*%", shown):
             shown += os.read(screen, 4096)
     os.close(screen)
-    assert b"\r\x1b[K50 events" in shown
+    assert shown.count(b"\n") == 1, "only the line on the fields should scroll"
 
 
 def test_a_closed_pipe_is_quiet(tmp_path):

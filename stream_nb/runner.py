@@ -2,11 +2,13 @@
 
 import threading
 import time
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
+from functools import partial
 from typing import Protocol
 
 from stream_nb.engine.engine import Outcome
 from stream_nb.engine.records import Batch
+from stream_nb.overlap import Overlap
 from stream_nb.streams.base import Position
 from stream_nb.streams.feed import Feed
 from stream_nb.streams.outputs import Outputs
@@ -46,13 +48,13 @@ def run(
     """
     next_commit = time.monotonic() + COMMIT_SECONDS
     stepping: Future[Outcome] | None = None
-    with ThreadPoolExecutor(1, "step") as thread:
+    with Overlap() as overlap:
         while stepping or (not stop.is_set() and (past_the_end or not feed.finished)):
             batch = feed.poll(worker.batch_limit, 0 if stepping else POLL_SECONDS)
             outcomes, stepping = [stepping.result()] if stepping else [], None
             must_commit = worker.keep_up() or time.monotonic() >= next_commit
             if len(batch) >= OVERLAP_RECORDS and not (must_commit or stop.is_set()):
-                stepping = thread.submit(worker.step, batch)
+                stepping = overlap.start(partial(worker.step, batch))
             elif batch:
                 outcomes.append(worker.step(batch))
             for outcome in outcomes:

@@ -15,5 +15,5 @@ def public_data():
     """The folder of public streams, which are not part of the project."""
     folder = os.environ.get("PUBLIC_DATA")
     if not folder or not Path(folder).is_dir():
-        pytest.skip("set PUBLIC_DATA to the folder of public streams (see docs/benchmarks.md)")
+        pytest.skip("set PUBLIC_DATA to the folder of public streams (see docs/accuracy.md)")
     return Path(folder).resolve()

@@ -23,6 +23,7 @@ from stream_nb.model.tables import (
 )
 from stream_nb.model.tuning import Tuning
 from stream_nb.model.work import ANSWER, AUTO, BERNOULLI, FORGET, LEARN, Batch, Work
+from stream_nb.overlap import hand_over
 
 _USUAL_EVENT_BYTES = 2**16
 
@@ -85,6 +86,7 @@ class Driver:
     def run(self, batch: Batch) -> int:
         """Run a batch to its end, or to an event that is REFUSED or NOT_LEARNED."""
         self._scored = None
+        hand_over()
         status = self._resume(batch, loop.run(self.work, batch, False))
         self.work.found.shrink()
         self.work.fit_features()

@@ -14,7 +14,7 @@ import numpy as np
 from benchmarks.cli import events_file, timed, warm_up
 from benchmarks.cluster import Background, follow, length, load, new_topic
 from benchmarks.generated import Stream, generated
-from benchmarks.harness import Bench, Figure, at_least, at_most, number, stream_nb, table
+from benchmarks.harness import MILLION, Bench, Figure, at_least, at_most, number, stream_nb, table
 from benchmarks.library import CELLS, Result
 from benchmarks.loops import CLIENTS, loop, tagger
 from benchmarks.peers import PEERS, RIVER, Contender
@@ -49,8 +49,9 @@ def _throughput(bench: Bench, broker: Broker, client: str) -> str:
     slow = client == "kafka-python"
     peers, rows = [RIVER] if slow else PEERS, []
     for kind in ("short text", "77 classes"):
-        # Fewer events would all reach the broker in one write, which has no duration.
-        stream = generated(kind, max(bench.size(EVENTS[client]), EVENTS[client] // 3))
+        # A run must be much longer than its producer takes to connect, or it seems too fast.
+        count = MILLION if (client, kind) == ("confluent", "short text") else EVENTS[client]
+        stream = generated(kind, max(bench.size(count), count // 3))
         source = new_topic(broker)
         source.produce(map(msgspec.json.encode, stream.records()))
         measure = partial(_measure, bench, broker, stream)
@@ -110,7 +111,7 @@ def _measure(bench: Bench, broker: Broker, stream: Stream, fill: Callable[[Topic
         predictions = (msgspec.json.decode(value).get("prediction") for value in values)
         return speed, np.array([p != y for p, y in zip(predictions, stream.labels, strict=False)])
 
-    return Result.of(bench.repeat(once, 6))
+    return Result.of(bench.repeat(once, 6 if len(stream) < MILLION else 30))
 
 
 def _latency(bench: Bench, broker: Broker) -> str:

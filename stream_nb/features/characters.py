@@ -45,6 +45,7 @@ _UNSPACED = (
     (0xF900, 0xFAFF),
     (0x20000, 0x3FFFF),
 )
+_IDEOGRAPHS = range(0x4E00, 0xA000)
 
 _lock = threading.Lock()
 _points_used = 0
@@ -59,15 +60,21 @@ def tabulate(code: int) -> None:
             return
         points: list[int] = []
         entries = []
-        for character in map(chr, range(first, first + _BLOCK)):
-            folded = _fold(character)
-            flags = KNOWN | CAPITAL * character.isupper() | len(folded) << LENGTH_SHIFT
+        for point in range(first, first + _BLOCK):
+            folded = _folded_points(point)
+            flags = KNOWN | CAPITAL * chr(point).isupper() | len(folded) << LENGTH_SHIFT
             entries.append(flags | _points_used + len(points))
-            points += [ord(each) | _role(each) << ROLE_SHIFT for each in folded]
+            points += folded
         # Points first: a kernel in another thread may use an entry as soon as it is there.
         POINTS[_points_used : _points_used + len(points)] = points
         FOLDINGS[first : first + _BLOCK] = entries
         _points_used += len(points)
+
+
+def _folded_points(code: int) -> list[int]:
+    if code in _IDEOGRAPHS:  # a Chinese stream meets all their blocks in its first moments
+        return [code | UNSPACED << ROLE_SHIFT]
+    return [ord(each) | _role(each) << ROLE_SHIFT for each in _fold(chr(code))]
 
 
 def _fold(character: str) -> list[str]:

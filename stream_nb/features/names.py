@@ -179,7 +179,7 @@ def _bin(place: int, bits: int, edges: Sequence[float]) -> str:
 
 def _shape(measure: int, level: int) -> str:
     if measure == text.DIGIT_RUN:
-        return f"a {level}-digit number"
+        return f"a number of {level} digit{'s' * (level != 1)}"
     steps, unit = _SHAPES[measure]
     low, high = (math.ceil(2 ** (each / steps)) - 1 for each in (level, level + 1))
     amount = str(low) if high - 1 <= low else f"{low} to {high - 1}"

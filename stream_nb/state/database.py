@@ -97,7 +97,7 @@ class Database:
     def _connect(self, mode: str) -> sqlite3.Connection:
         uri = f"{self._path.absolute().as_uri()}?mode={mode}"
         return sqlite3.connect(
-            uri, BUSY_SECONDS, uri=True, isolation_level=None, check_same_thread=False
+            uri, timeout=BUSY_SECONDS, uri=True, isolation_level=None, check_same_thread=False
         )
 
     def _identify(self) -> str:

@@ -82,7 +82,7 @@ def test_features_are_shown_in_the_users_own_words():
     shown = {(feature["field"], feature["feature"]) for feature in working["features"]}
     assert shown >= {
         ("user.bio", "café crème"),
-        ("user.bio", "a 1-digit number"),
+        ("user.bio", "a number of 1 digit"),
         ("user.bio", "1 capital"),
         ("user.bio", "café (at the start)"),
         ("user.bio", "all (at the end)"),

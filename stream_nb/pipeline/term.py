@@ -10,7 +10,6 @@ from stream_nb.engine.records import Batch
 from stream_nb.engine.spool import Spool
 from stream_nb.pipeline.advice import advise
 from stream_nb.pipeline.backups import Backups
-from stream_nb.pipeline.job import BATCH_RECORDS
 from stream_nb.pipeline.probation import Probation
 from stream_nb.pipeline.service import NotReadyError, Service, now_ms
 from stream_nb.pipeline.survey import Survey
@@ -67,7 +66,8 @@ class Term:
 
     @property
     def batch_limit(self) -> int:
-        return min(self._probation.batch_limit or BATCH_RECORDS, self._service.batch_limit)
+        limit = self._service.batch_limit
+        return min(self._probation.batch_limit or limit, limit)
 
     def step(self, batch: Batch) -> Outcome:
         self.survey.look(batch)
@@ -133,7 +133,7 @@ class Term:
             self._spool.drop_before(ledger.spool_start)
         else:
             ledger.sources, ledger.sinks = ledger.sources | sources, ledger.sinks | sinks
-            changes = knowledge.changes()
+            changes = knowledge.changes()  # Also for a whole commit: it starts the journal anew.
             waiting = range(ledger.spool_start, ledger.spool_end)
             state.commit(knowledge.snapshot() if whole else changes, waiting)
             self._replica.committed_at = time.monotonic()
